@@ -1,0 +1,1 @@
+"""The organization's admin site, and what its pages share."""

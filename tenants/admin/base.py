@@ -1,0 +1,146 @@
+"""Model admins that go by the member's role, and that write through the same services as the API."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path, reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+from unfold.admin import ModelAdmin
+
+from tenants.admin.site import MenuItem, has_role, only_for
+from tenants.inputs import check_storable
+from tenants.models import EVERYONE, Role
+
+
+class RoleAdmin(ModelAdmin):
+    """Read-only unless it names `writers`. For a public model, `get_queryset` must filter by organization."""
+
+    readers: frozenset[Role] = EVERYONE
+    writers: frozenset[Role] = frozenset()
+    menu: MenuItem | None = None
+    # Methods that take (request, object), each served as a POST to `<id>/<name>/`, for these roles.
+    buttons: ClassVar[dict[str, frozenset[Role]]] = {}
+    show_full_result_count = False
+    list_per_page = 50
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return has_role(request, self.readers)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return has_role(request, self.readers)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return has_role(request, self.writers)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return has_role(request, self.writers)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return has_role(request, self.writers)
+
+    def _get_obj_does_not_exist_redirect(self, *args: Any) -> HttpResponse:
+        raise Http404
+
+    def find(self, request: HttpRequest, object_id: object) -> Any:
+        if found := self.get_object(request, str(object_id)):
+            return found
+        raise Http404
+
+    def get_urls(self) -> list[URLPattern]:
+        prefix = f"{self.opts.app_label}_{self.opts.model_name}"
+        buttons = [
+            path(f"<uuid:object_id>/{name}/", self.admin_site.admin_view(self._button(name)), name=f"{prefix}_{name}")
+            for name in self.buttons
+        ]
+        return [*buttons, *super().get_urls()]
+
+    def _button(self, name: str) -> Callable[..., HttpResponse]:
+        @require_POST
+        def view(request: HttpRequest, object_id: object) -> HttpResponse:
+            target = self.find(request, object_id)
+            try:
+                check_storable(request.POST.dict())
+                if response := getattr(self, name)(request, target):
+                    return response
+            except ValidationError as error:
+                messages.error(request, " ".join(error.messages))
+            back = request.headers.get("Referer", "")
+            return redirect(back if url_has_allowed_host_and_scheme(back, request.get_host()) else page_of(target))
+
+        return only_for(self.buttons[name], view)
+
+
+def page_of(instance: Any, view: str = "change") -> str:
+    return reverse(f"admin:{instance._meta.app_label}_{instance._meta.model_name}_{view}", args=[instance.pk])
+
+
+class ServiceForm(forms.ModelForm):
+    """Its fields only collect text. The service judges it, in a rehearsal that is rolled back."""
+
+    def changes(self) -> dict[str, Any]:
+        """What the API would be sent."""
+        raise NotImplementedError
+
+    def apply(self, instance: Any) -> None:
+        """Call the service with `changes`."""
+        raise NotImplementedError
+
+    def field_for(self, path: str) -> str | None:
+        parts = path.split(".")
+        names = ("__".join(parts[:length]) for length in range(len(parts), 0, -1))
+        return next((name for name in names if name in self.fields), None)
+
+    def _post_clean(self) -> None:
+        if self.errors:
+            return
+        try:
+            with transaction.atomic():
+                check_storable(self.changes())
+                self.apply(copy.deepcopy(self.instance))
+                transaction.set_rollback(True)
+        except ValidationError as error:
+            by_path = error.message_dict if hasattr(error, "error_dict") else {NON_FIELD_ERRORS: error.messages}
+            for path_, texts in by_path.items():
+                field = self.field_for(path_)
+                is_precise = path_ == NON_FIELD_ERRORS or path_.replace(".", "__") == field
+                self.add_error(field, [text if is_precise else f"{path_}: {text}" for text in texts])
+
+
+class ServiceAdmin(RoleAdmin):
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        # The form's own fields are the whole of it; none is made from the model.
+        return super().get_form(request, obj, change, **{**kwargs, "fields": []})
+
+    def save_model(self, request: HttpRequest, obj: Any, form: ServiceForm, change: bool) -> None:
+        form.apply(obj)
+
+    def remove(self, instance: Any) -> None:
+        """Call the service."""
+        raise NotImplementedError
+
+    def consequences(self, instance: Any) -> list[str]:
+        return []
+
+    def get_deleted_objects(
+        self, objs: Any, request: HttpRequest
+    ) -> tuple[list[Any], dict[str, int], set[str], list[str]]:
+        """In words, since Django's own list would load every related row."""
+        return [each for obj in objs for each in (str(obj), *self.consequences(obj))], {}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        self.remove(obj)
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        try:
+            return super().delete_view(request, object_id, extra_context)
+        except ValidationError as error:
+            messages.error(request, " ".join(error.messages))
+            return redirect(page_of(self.find(request, object_id)))

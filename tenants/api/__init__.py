@@ -1,0 +1,1 @@
+"""What every API view shares, and the views for members and tokens."""

@@ -1,0 +1,86 @@
+"""Members, API tokens, and who the caller is."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+from rest_framework.generics import RetrieveAPIView
+
+from tenants import members, tokens
+from tenants.api.authentication import token_of
+from tenants.api.base import ServiceViewSet
+from tenants.models import SUPER_ADMINS, ApiToken, Membership
+
+
+class MemberSerializer(serializers.ModelSerializer[Membership]):
+    email = serializers.CharField(source="user.email")
+    invitation_url = serializers.SerializerMethodField(help_text="Give this to the person, until they have joined.")
+
+    class Meta:
+        model = Membership
+        fields = ["id", "email", "role", "invitation_url", "accepted_at", "created_at"]
+
+    def get_invitation_url(self, membership: Membership) -> str | None:
+        return members.invitation_url(membership)
+
+
+class MemberViewSet(ServiceViewSet):
+    readers = writers = SUPER_ADMINS
+    queryset = Membership.objects.none()
+    serializer_class = MemberSerializer
+    input_model = members.MemberInput
+
+    def get_queryset(self) -> QuerySet[Membership]:
+        return self.organization.memberships.select_related("user").order_by("id")
+
+    def blank(self) -> Membership:
+        return Membership(organization=self.organization)
+
+    def save(self, instance: Membership, changes: object) -> None:
+        members.save_member(instance, changes)
+
+    def perform_destroy(self, instance: Membership) -> None:
+        members.remove_member(instance)
+
+
+class TokenSerializer(serializers.ModelSerializer[ApiToken]):
+    token = serializers.CharField(required=False, help_text="Only in the reply that creates it.")
+
+    class Meta:
+        model = ApiToken
+        fields = ["id", "name", "role", "token", "prefix", "expires_at", "last_used_at", "created_at"]
+
+
+class TokenViewSet(ServiceViewSet):
+    readers = writers = SUPER_ADMINS
+    queryset = ApiToken.objects.none()
+    serializer_class = TokenSerializer
+    input_model = tokens.TokenInput
+
+    def get_queryset(self) -> QuerySet[ApiToken]:
+        return self.organization.api_tokens.order_by("id")
+
+    def blank(self) -> ApiToken:
+        return ApiToken(organization=self.organization)
+
+    def save(self, instance: ApiToken, changes: object) -> dict[str, Any]:
+        text = tokens.save_token(instance, changes)
+        return {"token": text} if text else {}
+
+    def perform_destroy(self, instance: ApiToken) -> None:
+        tokens.revoke_token(instance)
+
+
+class MeSerializer(serializers.Serializer[ApiToken]):
+    organization_id = serializers.UUIDField()
+    slug = serializers.CharField(source="organization.slug")
+    role = serializers.CharField()
+
+
+class MeView(RetrieveAPIView[ApiToken]):
+    """The organization and role of the caller's token."""
+
+    serializer_class = MeSerializer
+
+    def get_object(self) -> ApiToken:
+        return token_of(self.request)

@@ -1,0 +1,89 @@
+"""Base views for everything under `/api/v1/organizations/{organization_id}/`."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from pydantic import BaseModel, create_model
+from rest_framework import mixins, status
+from rest_framework.exceptions import NotFound, PermissionDenied
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from tenants.api.authentication import token_of
+from tenants.api.routing import UUID_PATTERN
+from tenants.inputs import check_storable, patch_between
+from tenants.models import ADMINS, EVERYONE, Organization, Role
+from tenants.schemas import enter_organization
+
+
+class OrganizationViewSet(GenericViewSet[Any]):
+    """Checks the token against the path's organization and the view's roles, then enters the schema."""
+
+    readers: frozenset[Role] = EVERYONE
+    writers: frozenset[Role] = ADMINS
+    lookup_value_regex = UUID_PATTERN
+    organization: Organization
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        token = token_of(request)
+        if token.organization_id != kwargs["organization_id"]:
+            raise NotFound
+        if token.role not in (allowed := self.allowed_roles(request)):
+            roles = ", ".join(role for role in Role.values if role in allowed)
+            raise PermissionDenied(f"This token's role is {token.role}; this needs one of: {roles}.")
+        check_storable(request.query_params.dict())
+        self.organization = token.organization
+        enter_organization(self.organization)
+
+    def allowed_roles(self, request: Request) -> frozenset[Role]:
+        return self.readers if request.method in SAFE_METHODS else self.writers
+
+
+class ServiceViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyModelMixin, OrganizationViewSet):
+    """Create, read, update and delete, where a service validates and writes and the serializer only shows."""
+
+    input_model: ClassVar[type[BaseModel]]
+    # What a PUT leaves alone when it is omitted, because no GET could have shown it.
+    write_only: ClassVar[frozenset[str]] = frozenset()
+
+    def __init_subclass__(cls) -> None:
+        body = cls.input_model
+        optional: dict[str, Any] = {name: (field.annotation, None) for name, field in body.model_fields.items()}
+        extend_schema_view(
+            create=extend_schema(request=body),
+            update=extend_schema(request=body),
+            partial_update=extend_schema(request=create_model(f"{body.__name__}Patch", **optional)),
+        )(cls)
+
+    def blank(self) -> Any:
+        return self.get_queryset().model()
+
+    def save(self, instance: Any, changes: object) -> Mapping[str, Any] | None:
+        """Call the service. What is returned is added to this one reply."""
+        raise NotImplementedError
+
+    def create(self, request: Request, **_: Any) -> Response:
+        return self._write(self.blank(), request.data, status.HTTP_201_CREATED)
+
+    def partial_update(self, request: Request, **_: Any) -> Response:
+        return self._write(self.get_object(), request.data, status.HTTP_200_OK)
+
+    def update(self, request: Request, **_: Any) -> Response:
+        instance = self.get_object()
+        changes = request.data
+        if isinstance(changes, dict):
+            shown = self.get_serializer(instance).data
+            replaced = self.input_model.model_fields.keys() - self.write_only
+            changes = patch_between({name: shown[name] for name in replaced}, changes)
+        return self._write(instance, changes, status.HTTP_200_OK)
+
+    def _write(self, instance: Any, changes: object, code: int) -> Response:
+        if isinstance(changes, dict):  # what a GET showed can be sent back
+            read_only = self.get_serializer().fields.keys() - self.input_model.model_fields.keys()  # type: ignore[attr-defined]
+            changes = {name: value for name, value in changes.items() if name not in read_only}
+        once = self.save(instance, changes) or {}
+        return Response({**self.get_serializer(self.get_queryset().get(pk=instance.pk)).data, **once}, status=code)

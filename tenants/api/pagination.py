@@ -1,0 +1,72 @@
+import json
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+from rest_framework.pagination import BasePagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+DEFAULT_PAGE_SIZE = 100
+MAX_PAGE_SIZE = 1000
+
+
+class KeysetPagination(BasePagination):
+    """Pages by the last row's sort values, so a deep page costs what the first does.
+
+    DRF's cursor pages by one field and an offset, which repeats rows after 1,000 ties. The queryset's
+    ordering must end with its id.
+    """
+
+    next_url: str | None = None
+
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
+        size = _page_size(request)
+        ordering = [str(field) for field in queryset.query.order_by]
+        if cursor := request.query_params.get("cursor"):
+            queryset = _after(queryset, ordering, cursor)
+        rows = list(queryset[: size + 1])
+        if len(rows) > size:
+            last = [str(getattr(rows[size - 1], field.lstrip("-"))) for field in ordering]
+            url = request.build_absolute_uri()
+            if settings.CATALOG_HUB_PUBLIC_URL.startswith(f"https://{request.get_host()}"):
+                url = settings.CATALOG_HUB_PUBLIC_URL + request.get_full_path()  # a proxy ended the TLS
+            self.next_url = replace_query_param(url, "cursor", urlsafe_b64encode(json.dumps(last).encode()).decode())
+        return rows[:size]
+
+    def get_paginated_response(self, data: Any) -> Response:
+        return Response({"next": self.next_url, "results": data})
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        properties = {"next": {"type": ["string", "null"]}, "results": schema}
+        return {"type": "object", "required": ["next", "results"], "properties": properties}
+
+    def get_schema_operation_parameters(self, view: Any) -> list[dict[str, Any]]:
+        return [
+            {"name": "cursor", "in": "query", "schema": {"type": "string"}},
+            {"name": "page_size", "in": "query", "schema": {"type": "integer", "minimum": 1, "maximum": MAX_PAGE_SIZE}},
+        ]
+
+
+def _page_size(request: Request) -> int:
+    text = request.query_params.get("page_size", str(DEFAULT_PAGE_SIZE))
+    if not (text.isdecimal() and len(text) < 10 and int(text) > 0):
+        raise ValidationError({"page_size": f"Must be a whole number from 1 to {MAX_PAGE_SIZE:,}."})
+    return min(int(text), MAX_PAGE_SIZE)
+
+
+def _after(queryset: QuerySet[Any, Any], ordering: list[str], cursor: str) -> QuerySet[Any, Any]:
+    try:
+        for_field = list(zip(ordering, map(str, json.loads(urlsafe_b64decode(cursor))), strict=True))
+        condition = Q()
+        for field, value in reversed(for_field):
+            name, beyond = field.lstrip("-"), "lt" if field.startswith("-") else "gt"
+            strictly = Q(**{f"{name}__{beyond}": value})
+            # The redundant bound is what lets an index serve the OR.
+            condition = Q(**{f"{name}__{beyond}e": value}) & (strictly | condition) if condition else strictly
+        return queryset.filter(condition)
+    except (ValueError, TypeError, RecursionError, ValidationError):
+        raise ValidationError({"cursor": "Not a cursor of this list. Follow the `next` URL as it is."}) from None

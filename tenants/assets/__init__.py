@@ -1,0 +1,1 @@
+"""The tables that an organization knows of, in its own schema."""

@@ -1,0 +1,206 @@
+"""What people and their scripts may do to an asset."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated, Any, cast
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, field_validator
+
+from tenants.assets import naming
+from tenants.assets.datasources import Datasources
+from tenants.assets.facts import Facts
+from tenants.assets.models import AssetLink, DataAsset, LinkState
+from tenants.assets.signals import assets_changed, assets_deleting, assets_moved, assets_proposed
+from tenants.inputs import Conflict, Email, Input, Label, SingleLine, line, patched
+
+AssetName = Annotated[str, line(naming.MAX_NAME_LENGTH), SingleLine]
+CatalogId = Annotated[str, line(600), SingleLine]
+Identifier = Annotated[Label, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+DataWorldKey = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9-]{0,99}/[a-z0-9][a-z0-9-]{0,99}$")]
+
+
+class CatalogConfig(Input):
+    datahub_env: Label | None = None
+    datahub_domain: str | None = None
+    dataworld_project: DataWorldKey | None = None
+    dataworld_dataset: DataWorldKey | None = None
+    catalog_obj_id: Identifier | None = None
+
+
+class AssetConfig(Input):
+    model_config = ConfigDict(extra="allow")
+
+    catalog: CatalogConfig = CatalogConfig()
+
+
+class ColumnInput(Input):
+    name: Annotated[str, line(1000)]
+    type: Annotated[str, StringConstraints(max_length=10_000)] | None = None
+    description: str | None = None
+    tags: list[Label] | None = None
+    terms: Any = Field(None, exclude=True, description="Read-only.")
+
+
+class AssetInput(Input):
+    datasource: Label
+    name: AssetName
+    env: Label | None = None
+    description: str = ""
+    owner_email: Email | None = None
+    tags: list[Label] = []
+    columns: list[ColumnInput] = []
+    config: AssetConfig = AssetConfig()
+    external_urn: dict[str, CatalogId] = Field({}, description="By catalog kind. Writing one sets the link by hand.")
+    legacy_suite_id: Identifier | None = None
+
+    @field_validator("owner_email", "legacy_suite_id", mode="before")
+    @classmethod
+    def blank_is_none(cls, value: object) -> object:
+        return None if value == "" else value
+
+    @field_validator("columns")
+    @classmethod
+    def names_differ(cls, columns: list[ColumnInput]) -> list[ColumnInput]:
+        for name, times in Counter(column.name for column in columns).most_common(1):
+            if times > 1:
+                raise ValueError(f"The column {name!r} is listed more than once.")
+        return columns
+
+
+@transaction.atomic
+def save_asset(asset: DataAsset, changes: object) -> None:
+    is_new = asset._state.adding
+    links: dict[str, AssetLink] = {}
+    if not is_new:
+        asset.refresh_from_db(from_queryset=DataAsset.objects.select_for_update(no_key=True))
+        links = {link.kind: link for link in AssetLink.objects.filter(asset=asset)}
+    given = patched(AssetInput, {} if is_new else _as_input(asset, links), changes)
+    assert isinstance(changes, Mapping)
+
+    old_key, old_address = asset.key, _address(asset, links)
+    _set_identity(asset, given, changes)
+    asset.own = _own_facts(asset, given, changes, links)
+    if not is_new and old_key[:2] != asset.key[:2]:
+        # These links were matched in another datasource or env, so they name another table.
+        given.external_urn = {kind: id for kind, id in given.external_urn.items() if _set_by_hand(links.get(kind), id)}
+    by_hand = [
+        AssetLink(asset=asset, kind=kind, external_id=id, state=LinkState.UNCONFIRMED, by_hand=True)
+        for kind, id in given.external_urn.items()
+        if kind not in links or links[kind].external_id != id
+    ]
+    assets_proposed.send(DataAsset, assets=[asset] if old_key != asset.key else [], links=by_hand)
+    kept = [link for kind, link in links.items() if given.external_urn.get(kind) == link.external_id]
+
+    asset.show(kept)
+    try:
+        asset.save()
+    except IntegrityError:
+        raise Conflict({"name": f"{asset.datasource} has an asset of this name in {asset.env} already."}) from None
+    _replace_links(asset, kept, by_hand)
+    assets_changed.send(DataAsset, asset_ids=[asset.id])
+    if not is_new and old_address != _address(asset, {link.kind: link for link in kept + by_hand}):
+        assets_moved.send(DataAsset, asset_ids=[asset.id])
+
+
+@transaction.atomic
+def delete_assets(assets: list[DataAsset]) -> None:
+    """Their results go with them, and their badges are retracted."""
+    locked = DataAsset.objects.slim().select_related("datasource").lock(asset.id for asset in assets)
+    assets_deleting.send(DataAsset, assets=list(locked.values()))
+    DataAsset.objects.only("id").filter(id__in=locked).delete()
+
+
+def _as_input(asset: DataAsset, links: dict[str, AssetLink]) -> dict[str, Any]:
+    return {
+        "datasource": str(asset.datasource_id),
+        "name": asset.name,
+        "env": asset.env,
+        "config": asset.config,
+        "external_urn": {kind: link.external_id for kind, link in links.items()},
+        "legacy_suite_id": asset.legacy_suite_id,
+    }
+
+
+def _address(asset: DataAsset, links: dict[str, AssetLink]) -> tuple[object, ...]:
+    placement = {name: value for name, value in asset.catalog_config.items() if name != "datahub_domain"}
+    return asset.key, asset.legacy_suite_id, placement, {kind: link.external_id for kind, link in links.items()}
+
+
+def _set_by_hand(link: AssetLink | None, external_id: str) -> bool:
+    return link is None or link.by_hand or link.external_id != external_id
+
+
+def _set_identity(asset: DataAsset, given: AssetInput, changes: Mapping[str, Any]) -> None:
+    asset.datasource = Datasources().get(given.datasource)
+    asset.rename(given.name)
+    asset.legacy_suite_id = given.legacy_suite_id or ""
+
+    # `datahub_env` is another name for `env`: whichever of the two was changed wins.
+    catalog = given.config.catalog
+    alias = catalog.datahub_env and naming.spell_env(catalog.datahub_env)
+    env = given.env and naming.spell_env(given.env)
+    field = "env"
+    if alias and alias != asset.catalog_config.get("datahub_env"):
+        if changes.get("env") and env not in (alias, asset.env):
+            raise ValidationError({"env": "Differs from config.catalog.datahub_env, which is another name for it."})
+        env, field = alias, "config.catalog.datahub_env"
+    elif not alias and "datahub_env" in asset.catalog_config and "env" not in changes:
+        env = None
+    if env != asset.env:  # an env that a catalog gave stays valid, known to us or not
+        try:
+            asset.env = naming.known_env(env or asset.datasource.default_env)
+        except ValueError as error:
+            raise ValidationError({field: str(error)}) from None
+    catalog = catalog.model_copy(update={"datahub_env": alias and asset.env})
+    placement = catalog.model_dump(exclude_none=True)
+    asset.config = {**(given.config.model_extra or {}), **({"catalog": placement} if placement else {})}
+
+
+def _own_facts(asset: DataAsset, given: AssetInput, changes: Mapping[str, Any], links: dict[str, AssetLink]) -> Facts:
+    """Sending back what a catalog said does not make it the hub's own word, which would outlive the catalog's."""
+    said = [link.said for link in links.values()]
+    own = dict(asset.own)
+    for field in changes.keys() & {"description", "owner_email"}:
+        if not any(facts.get(field) == getattr(given, field) != "" for facts in said):
+            own[field] = getattr(given, field) or ""
+    if "tags" in changes:
+        own["tags"] = _without(given.tags, [facts.get("tags", []) for facts in said])
+    if "columns" in changes:
+        theirs: dict[str, list[Any]] = {}
+        for column in (column for facts in said for column in facts.get("columns", [])):
+            theirs.setdefault(column["name"], []).append(column)
+        own["columns"] = [_own_column(column, theirs.get(column.name, [])) for column in given.columns]
+    return cast(Facts, own)
+
+
+def _own_column(column: ColumnInput, theirs: list[Any]) -> dict[str, Any]:
+    quoted = any(column.description == other.get("description") for other in theirs)
+    return {
+        "name": column.name,
+        "type": column.type or "",
+        "description": "" if quoted else column.description or "",
+        "tags": _without(column.tags or [], [other.get("tags", []) for other in theirs]),
+        "terms": [],
+    }
+
+
+def _without(tags: list[str], others: list[list[str]]) -> list[str]:
+    return sorted(set(tags).difference(*others))
+
+
+def _replace_links(asset: DataAsset, kept: list[AssetLink], by_hand: list[AssetLink]) -> None:
+    links = AssetLink.objects.filter(asset=asset)
+    links.exclude(id__in=[link.id for link in kept]).delete()
+    links.update(fingerprint="")  # so that the next pass applies each catalog's word over this edit
+    for link in by_hand:
+        same_id = AssetLink.objects.filter(kind=link.kind, external_id=link.external_id)
+        same_id.filter(by_hand=False).exclude(state=LinkState.CONFIRMED).delete()
+        try:
+            with transaction.atomic():
+                link.save()
+        except IntegrityError:
+            holder = DataAsset.objects.filter(links__in=same_id).first()
+            message = f"The asset {holder} is linked to this id. Clear its link first."
+            raise Conflict({f"external_urn.{link.kind}": message}) from None

@@ -1,0 +1,93 @@
+"""What an asset shows, derived from what the hub's users and each catalog have said of it."""
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+HUB = "hub"
+# Whose owner and description win. A catalog that is not listed comes just before the hub.
+BUSINESS_ORDER = ("datahub", "collibra", "alation", "atlan")
+# Whose column types win. The hub comes before the catalogs that it exports types to.
+TECHNICAL_ORDER = ("datahub", HUB)
+
+
+class ColumnFacts(TypedDict, total=False):
+    name: str
+    type: str
+    description: str
+    tags: list[str]
+    terms: list[str]
+
+
+class Facts(TypedDict, total=False):
+    description: str
+    owner_email: str
+    domain: str
+    deprecated: bool
+    deprecation_note: str
+    tags: list[str]
+    terms: list[str]  # ids of glossary terms
+    properties: dict[str, list[str]]
+    columns: list[ColumnFacts]
+
+
+SHOWN_FIELDS = tuple(Facts.__annotations__)
+SINGLE_VALUES = ("description", "owner_email", "domain", "deprecation_note")
+
+
+def derive(own: Facts, by_catalog: Mapping[str, Facts]) -> dict[str, Any]:
+    """Single values come from the first source that has one; tags and terms are the union."""
+    sources = _in_order(own, by_catalog)
+    said: list[Any] = list(sources.values())
+    return {
+        **{field: _first(said, field) for field in SINGLE_VALUES},
+        "deprecated": any(facts.get("deprecated") for facts in said),
+        "tags": _union(said, "tags"),
+        "terms": _union(said, "terms"),
+        "properties": {
+            name: values for facts in reversed(said) for name, values in facts.get("properties", {}).items()
+        },
+        "columns": _columns({kind: facts["columns"] for kind, facts in sources.items() if facts.get("columns")}),
+    }
+
+
+def source_of(field: str, own: Facts, by_catalog: Mapping[str, Facts]) -> str:
+    return next((kind for kind, facts in _in_order(own, by_catalog).items() if facts.get(field)), HUB)
+
+
+def _in_order(own: Facts, by_catalog: Mapping[str, Facts]) -> dict[str, Facts]:
+    kinds = [kind for kind in dict.fromkeys([*BUSINESS_ORDER, *sorted(by_catalog)]) if kind in by_catalog]
+    return {**{kind: by_catalog[kind] for kind in kinds}, HUB: own}
+
+
+def _first(said: list[Any], field: str) -> str:
+    return next((facts[field] for facts in said if facts.get(field)), "")
+
+
+def _union(said: list[Any], field: str) -> list[str]:
+    return sorted({value for facts in said for value in facts.get(field, ())})
+
+
+def _columns(by_source: dict[str, list[ColumnFacts]]) -> list[ColumnFacts]:
+    """The union by name. Sources may differ in case; within one, `id` and `ID` are two columns."""
+    if len(by_source) == 1:
+        return next(iter(by_source.values()))
+    merged: dict[str, dict[str, ColumnFacts]] = {}
+    for source in [kind for kind in dict.fromkeys([*TECHNICAL_ORDER, *by_source]) if kind in by_source]:
+        spelled = {column["name"] for column in by_source[source]}
+        elsewhere = {name.lower(): name for name in merged if name not in spelled}
+        for column in by_source[source]:
+            name = column["name"]
+            merged.setdefault(name if name in merged else elsewhere.pop(name.lower(), name), {})[source] = column
+    columns: list[ColumnFacts] = []
+    for name, versions in merged.items():
+        by_business = [versions[kind] for kind in by_source if kind in versions]
+        columns.append(
+            {
+                "name": name,
+                "type": _first(list(versions.values()), "type"),
+                "description": _first(by_business, "description"),
+                "tags": _union(by_business, "tags"),
+                "terms": _union(by_business, "terms"),
+            }
+        )
+    return columns

@@ -1,0 +1,193 @@
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+from django.utils import timezone
+
+from tenants.assets import facts, naming
+from tenants.ids import new_id
+
+
+class Datasource(models.Model):
+    """A warehouse or database, by name. The hub never connects to it."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    name = models.CharField(max_length=200, unique=True)
+    type = models.CharField(max_length=200)
+    config = models.JSONField(default=dict, blank=True)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def platform(self) -> str:
+        return naming.platform_of(self.type)
+
+    @property
+    def platform_instance(self) -> str:
+        return self.config.get("platform_instance", "")
+
+    @property
+    def default_env(self) -> str:
+        return self.config.get("env", naming.DEFAULT_ENV)
+
+    def complete(self, name: str, database: str | None = None, schema: str | None = None) -> str:
+        return naming.complete_name(
+            name, self.platform, database or self.config.get("database"), schema or self.config.get("default_schema")
+        )
+
+
+class AssetStatus(models.TextChoices):
+    FAILED = "failed"
+    ERRORED = "errored"
+    WARNED = "warned"
+    PASSED = "passed"
+    UNKNOWN = "unknown"
+
+
+class AssetQuerySet(models.QuerySet["DataAsset"]):
+    def lock(self, ids: Iterable[UUID]) -> dict[UUID, "DataAsset"]:
+        """Whoever changes assets, their links or their standing does this first, once, and reads afterwards.
+
+        One statement in id order cannot deadlock with another.
+        """
+        locked = self.filter(id__in=list(ids)).order_by("id").select_for_update(no_key=True, of=["self"])
+        return {asset.id: asset for asset in locked}
+
+    def slim(self) -> "AssetQuerySet":
+        """Without the descriptive facts, which can be large."""
+        return self.defer("own", *facts.SHOWN_FIELDS)
+
+
+class DataAsset(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    datasource = models.ForeignKey(Datasource, models.PROTECT, related_name="assets", db_index=False)
+    env = models.CharField(max_length=50)
+    name = models.CharField(max_length=naming.MAX_NAME_LENGTH, help_text="Without the platform instance.")
+    # Folded in Python, since PostgreSQL's lower() depends on the server's locale.
+    folded_name = models.TextField(editable=False)
+    folded_table = models.TextField(editable=False)
+    config = models.JSONField(default=dict, blank=True)
+    legacy_suite_id = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    own = models.JSONField(default=dict, editable=False, help_text="What users and uploads said.")
+    # What is shown: derived from `own` and the links by `show`, and stored so that it can be searched.
+    description = models.TextField(blank=True)
+    owner_email = models.TextField("owner", blank=True)
+    domain = models.TextField(blank=True)
+    deprecated = models.BooleanField(default=False)
+    deprecation_note = models.TextField(blank=True)
+    tags = ArrayField(models.TextField(), default=list, blank=True)
+    terms = ArrayField(models.TextField(), default=list, blank=True)
+    properties = models.JSONField(default=dict, blank=True)
+    columns = models.JSONField(default=list, blank=True)
+
+    # The summary of its standing, kept by tenants.quality.
+    status = models.CharField(max_length=10, choices=AssetStatus, default=AssetStatus.UNKNOWN, editable=False)
+    checked_at = models.DateTimeField(null=True, editable=False)
+    standing_at = models.DateTimeField(null=True, editable=False, help_text="Moves forward with every change.")
+    newest_result_id = models.UUIDField(null=True, editable=False)
+    data_changed_at = models.DateTimeField(null=True, editable=False)
+    data_changed_source = models.CharField(max_length=200, blank=True, editable=False)
+
+    objects = AssetQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = "asset"
+        constraints = [models.UniqueConstraint(fields=["datasource", "env", "name"], name="one_asset_for_each_name")]
+        indexes = [
+            models.Index(fields=["folded_name", "id"], name="asset_by_name"),
+            models.Index(fields=["folded_table"], name="asset_by_table"),
+            models.Index(fields=["status", "folded_name"], name="asset_by_status"),
+            GinIndex(fields=["tags"], name="asset_by_tag"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def named(cls, datasource: Datasource, env: str, name: str) -> "DataAsset":
+        asset = cls(datasource=datasource, env=env)
+        asset.rename(name)
+        return asset
+
+    def rename(self, name: str) -> None:
+        self.name = name
+        self.folded_name = naming.fold(name)
+        self.folded_table = naming.last_part(self.folded_name)
+
+    @property
+    def key(self) -> tuple[UUID, str, str]:
+        return self.datasource_id, self.env, self.name
+
+    @property
+    def catalog_config(self) -> dict[str, Any]:
+        return self.config.get("catalog", {})
+
+    def show(self, links: Iterable["AssetLink"]) -> bool:
+        """Derive the shown fields again, and say whether any changed."""
+        said = {link.kind: link.said for link in links if link.said}
+        shown = facts.derive(self.own, said)
+        if "datahub" in said:
+            catalog = {name: value for name, value in self.catalog_config.items() if name != "datahub_domain"}
+            if domain := said["datahub"].get("domain"):
+                catalog["datahub_domain"] = domain
+            if catalog != self.catalog_config:
+                shown["config"] = {**self.config, "catalog": catalog}
+        changed = any(getattr(self, field) != value for field, value in shown.items())
+        vars(self).update(shown)
+        return changed
+
+
+class LinkState(models.TextChoices):
+    CONFIRMED = "confirmed"  # the catalog was seen to have it
+    UNCONFIRMED = "unconfirmed"  # we built the id, or a person typed it
+    GONE = "gone"
+
+
+class AssetLink(models.Model):
+    """An asset's id in one catalog, verbatim, with what that catalog last said of it."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    asset = models.ForeignKey(DataAsset, models.CASCADE, related_name="links", db_index=False)
+    kind = models.CharField(max_length=50)
+    external_id = models.TextField()
+    state = models.CharField(max_length=12, choices=LinkState)
+    by_hand = models.BooleanField(default=False)
+    url = models.TextField(blank=True)
+    name = models.TextField(blank=True, help_text="The table's full name there.")
+    said = models.JSONField(default=dict)
+    mentions = ArrayField(models.TextField(), default=list, help_text="Other objects there that `said` rests on.")
+    fingerprint = models.CharField(max_length=32, blank=True, help_text="Of the last reading; blank forces a new one.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["asset", "kind"], name="one_link_for_each_catalog"),
+            models.UniqueConstraint(fields=["external_id", "kind"], name="one_asset_for_each_catalog_id"),
+        ]
+
+    def __str__(self) -> str:
+        return self.external_id
+
+    @property
+    def holds(self) -> bool:
+        """Any other link counts as none when datasets are matched to assets."""
+        return self.by_hand or self.state == LinkState.CONFIRMED
+
+
+class GlossaryTerm(models.Model):
+    """Assets refer to a term by id, so renaming it is one row's change."""
+
+    id = models.TextField(primary_key=True, help_text="The catalog's own id.")
+    kind = models.CharField(max_length=50)
+    name = models.TextField()
+    description = models.TextField(blank=True)
+    folders = models.JSONField(default=list, help_text="Each with id, name and description; the root first.")
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,72 @@
+"""Write many rows in one statement.
+
+The ORM's bulk methods prepare every value in Python, and `bulk_update` builds a CASE for each row.
+Here the rows travel as one JSON document that PostgreSQL reads into the table's own row type.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import orjson
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import connection
+from django.db.models import Model
+
+M = TypeVar("M", bound=Model)
+
+
+def insert(rows: Sequence[M], *, on_conflict: str = "") -> set[Any]:
+    """Insert in the order given, and return the primary keys of the rows that went in."""
+    if not rows:
+        return set()
+    meta = rows[0]._meta
+    names = [field.attname for field in meta.concrete_fields]
+    columns = ", ".join(f'"{name}"' for name in names)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f'INSERT INTO "{meta.db_table}" ({columns}) SELECT {columns} '
+            f'FROM json_populate_recordset(NULL::"{meta.db_table}", %s) {on_conflict} RETURNING id',
+            [_document(rows, names)],
+        )
+        inserted = {key for (key,) in cursor.fetchall()}
+    for row in rows:
+        row._state.adding = False
+    return inserted
+
+
+def insert_missing(rows: Sequence[M]) -> set[Any]:
+    return insert(rows, on_conflict="ON CONFLICT DO NOTHING")
+
+
+def upsert(rows: Sequence[M], fields: Sequence[str]) -> None:
+    """Insert the new rows, and set `fields` on those whose id is stored already."""
+    assignments = ", ".join(f'"{name}" = excluded."{name}"' for name in fields)
+    insert(rows, on_conflict=f"ON CONFLICT (id) DO UPDATE SET {assignments}")
+
+
+def update(rows: Sequence[M], fields: Sequence[str]) -> None:
+    if not rows:
+        return
+    table = rows[0]._meta.db_table
+    assignments = ", ".join(f'"{name}" = new."{name}"' for name in fields)
+    with connection.cursor() as cursor:
+        # The ids come twice: the planner cannot see into the document, and might scan the whole table.
+        cursor.execute(
+            f'UPDATE "{table}" AS old SET {assignments} FROM json_populate_recordset(NULL::"{table}", %s) AS new '
+            "WHERE old.id = new.id AND old.id = ANY(%s)",
+            [_document(rows, ["id", *fields]), [row.pk for row in rows]],
+        )
+
+
+def _document(rows: Sequence[Model], names: Sequence[str]) -> str:
+    records = [{name: getattr(row, name) for name in names} for row in rows]
+    try:
+        return orjson.dumps(records).decode()
+    except TypeError:  # an integer wider than 64 bits
+        return json.dumps(records, cls=_PreciseEncoder)
+
+
+class _PreciseEncoder(DjangoJSONEncoder):
+    def default(self, value: Any) -> Any:
+        return value.isoformat() if hasattr(value, "isoformat") else super().default(value)

@@ -1,0 +1,76 @@
+"""The public schema's record of who may do what."""
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django_tenants.models import TenantMixin
+
+from tenants.ids import new_id
+
+
+class Role(models.TextChoices):
+    SUPER_ADMIN = "super_admin"
+    TECHNICAL_ADMIN = "technical_admin"
+    REPORTER = "reporter"
+    VIEWER = "viewer"
+
+
+SUPER_ADMINS = frozenset({Role.SUPER_ADMIN})
+ADMINS = SUPER_ADMINS | {Role.TECHNICAL_ADMIN}
+REPORTERS = ADMINS | {Role.REPORTER}
+EVERYONE = REPORTERS | {Role.VIEWER}
+
+
+class Organization(TenantMixin, models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    name = models.CharField(max_length=200)
+    slug = models.SlugField(unique=True, editable=False)
+    data_keys = models.JSONField(default=dict, editable=False, help_text="By version, wrapped by the master key.")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def admin_path(self) -> str:
+        return f"/o/{self.slug}/admin/"
+
+    def admin_url(self, page: str = "") -> str:
+        return f"{settings.CATALOG_HUB_PUBLIC_URL}{self.admin_path}{page}"
+
+
+class Membership(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=20, choices=Role)
+    accepted_at = models.DateTimeField(null=True, editable=False, help_text="Until then it grants nothing.")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        verbose_name = "member"
+        constraints = [models.UniqueConstraint(fields=["organization", "user"], name="one_membership_each")]
+
+    def __str__(self) -> str:
+        return self.user.email
+
+
+class ApiToken(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="api_tokens")
+    name = models.CharField(max_length=200)
+    role = models.CharField(max_length=20, choices=Role)
+    prefix = models.CharField(max_length=12, editable=False)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    # A token is the user of an API request.
+    is_authenticated = True
+
+    class Meta:
+        verbose_name = "API token"
+
+    def __str__(self) -> str:
+        return self.name

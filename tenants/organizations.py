@@ -1,0 +1,53 @@
+"""Creating an organization with its schema, key and first admin."""
+
+import secrets
+from dataclasses import dataclass
+from itertools import count
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.text import slugify
+
+from tenants import keys
+from tenants.inputs import Email, Input, Label, parse
+from tenants.members import account_for
+from tenants.models import ApiToken, Membership, Organization, Role
+from tenants.tokens import save_token
+
+
+class OrganizationInput(Input):
+    name: Label
+    admin: Email
+
+
+@dataclass(frozen=True)
+class NewOrganization:
+    organization: Organization
+    token: str
+    password: str | None  # None if the admin had an account, which keeps its own
+
+
+@transaction.atomic
+def create_organization(name: str, admin_email: str) -> NewOrganization:
+    given = parse(OrganizationInput, {"name": name, "admin": admin_email})
+    organization = Organization(name=given.name, slug=_free_slug(given.name))
+    organization.schema_name = f"org_{organization.id.hex}"
+    keys.add_data_key(organization)
+    organization.save(verbosity=0)  # type: ignore[call-arg]
+
+    user = account_for(given.admin)
+    password = None
+    if not user.has_usable_password() and user.last_login is None:
+        password = secrets.token_urlsafe(15)
+        user.set_password(password)
+        user.save(update_fields=["password"])
+    Membership.objects.create(organization=organization, user=user, role=Role.SUPER_ADMIN, accepted_at=timezone.now())
+    token = save_token(ApiToken(organization=organization), {"name": "First token", "role": Role.SUPER_ADMIN})
+    assert token
+    return NewOrganization(organization, token, password)
+
+
+def _free_slug(name: str) -> str:
+    base = slugify(name)[:40].strip("-_") or "org"
+    taken = set(Organization.objects.filter(slug__startswith=base).values_list("slug", flat=True))
+    return next(slug for number in count(1) if (slug := base if number == 1 else f"{base}-{number}") not in taken)

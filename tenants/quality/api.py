@@ -1,0 +1,141 @@
+"""Results, profiles and standing over HTTP."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import mixins, serializers, status
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from tenants.api.base import OrganizationViewSet
+from tenants.assets.models import DataAsset
+from tenants.ids import as_id
+from tenants.models import REPORTERS
+from tenants.quality import profiles, recording, standing
+from tenants.quality.models import ProfileRun, Validation, ValidationResult
+from tenants.quality.reports import Report
+from tenants.quality.standings import retire_validation
+
+
+class AssetNameSerializer(serializers.Serializer[DataAsset]):
+    id = serializers.UUIDField()
+    name = serializers.CharField()
+
+
+class ResultSerializer(serializers.ModelSerializer[ValidationResult]):
+    asset = AssetNameSerializer()
+
+    class Meta:
+        model = ValidationResult
+        fields = [
+            "id", "asset", "validation", "run_id", "finished_at", "status", "counts", "partial", "retired", "url",
+            "checks",
+        ]  # fmt: skip
+
+
+class ResultFilter(filters.FilterSet):
+    asset = filters.UUIDFilter(field_name="asset_id")
+
+    class Meta:
+        model = ValidationResult
+        fields = ["asset", "validation", "status"]
+
+
+class ResultViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, OrganizationViewSet):
+    writers = REPORTERS
+    queryset = ValidationResult.objects.select_related("asset").order_by("-finished_at", "-id")
+    serializer_class = ResultSerializer
+    filterset_class = ResultFilter
+
+    @extend_schema(request=Report, responses={200: ResultSerializer, 201: ResultSerializer})
+    def create(self, request: Request, **_: Any) -> Response:
+        """Store one result, or a list of them: all or none. 200 if each was stored before, as it is."""
+        recorded = recording.record_results(recording.read_reports(request.data))
+        shown = ResultSerializer([each.result for each in recorded], many=True).data
+        return Response(
+            shown if isinstance(request.data, list) else shown[0],
+            status=status.HTTP_201_CREATED if any(each.is_new for each in recorded) else status.HTTP_200_OK,
+        )
+
+
+class ProfileSerializer(serializers.ModelSerializer[ProfileRun]):
+    asset = AssetNameSerializer()
+
+    class Meta:
+        model = ProfileRun
+        fields = ["id", "asset", "finished_at", "row_count", "columns"]
+
+
+class ProfileFilter(filters.FilterSet):
+    asset = filters.UUIDFilter(field_name="asset_id")
+
+
+class ProfileViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, OrganizationViewSet):
+    writers = REPORTERS
+    queryset = ProfileRun.objects.select_related("asset").order_by("-finished_at", "-id")
+    serializer_class = ProfileSerializer
+    filterset_class = ProfileFilter
+
+    @extend_schema(request=profiles.ProfileReport)
+    def create(self, request: Request, **_: Any) -> Response:
+        return Response(ProfileSerializer(profiles.record_profile(request.data)).data, status=status.HTTP_201_CREATED)
+
+
+class ValidationSerializer(serializers.ModelSerializer[Validation]):
+    validation = serializers.CharField(source="name")
+    status = serializers.SerializerMethodField()
+    counts = serializers.SerializerMethodField()
+    checks = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Validation
+        fields = ["id", "name", "validation", "status", "counts", "checks"]
+
+    def get_status(self, validation: Validation) -> str:
+        return standing.worst(self.get_counts(validation))
+
+    def get_counts(self, validation: Validation) -> dict[str, int]:
+        return standing.count_statuses(validation.checks)
+
+    def get_checks(self, validation: Validation) -> list[dict[str, Any]]:
+        return [
+            {name: value for name, value in check.items() if name != "at"}
+            | {"finished_at": standing.from_micros(check["at"])}
+            for check in validation.checks
+        ]
+
+
+class ValidationViewSet(mixins.RetrieveModelMixin, OrganizationViewSet):
+    """An asset's standing, check by check. A validation is given by its id or its name."""
+
+    writers = REPORTERS
+    queryset = Validation.objects.none()
+    serializer_class = ValidationSerializer
+    lookup_value_regex = ".+?"
+
+    def get_queryset(self) -> QuerySet[Validation]:
+        return get_object_or_404(DataAsset.objects.only("id"), id=self.kwargs["asset_id"]).validations.order_by("id")
+
+    def get_object(self) -> Validation:
+        name = self.kwargs["pk"]
+        for validation in self.get_queryset():
+            if validation.checks and (validation.name == name or validation.id == as_id(name)):
+                return validation
+        raise NotFound("The asset's standing has no such validation.")
+
+    @extend_schema(responses=ValidationSerializer(many=True))
+    def list(self, request: Request, **_: Any) -> Response:
+        page = self.paginate_queryset(self.get_queryset()) or []
+        return self.get_paginated_response(ValidationSerializer([v for v in page if v.checks], many=True).data)
+
+    @extend_schema(
+        parameters=[OpenApiParameter("check", many=True, description="Retire only the check with this key.")]
+    )
+    def destroy(self, request: Request, **_: Any) -> Response:
+        """Retire it: it no longer counts in the standing, until it runs again."""
+        retire_validation(self.get_object(), request.query_params.getlist("check") or None)
+        return Response(status=status.HTTP_204_NO_CONTENT)
