@@ -1,0 +1,1 @@
+"""The admin pages for integrations, their work, and assets."""

@@ -1,0 +1,1 @@
+"""Integrations, their runs and deliveries, and assets, over HTTP."""

@@ -1,0 +1,132 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Prefetch, Q, QuerySet
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from integrations.sync.whereabouts import Whereabouts, whereabouts
+from tenants.api.base import ServiceViewSet
+from tenants.assets import editing, naming
+from tenants.assets.models import AssetLink, DataAsset, GlossaryTerm
+from tenants.ids import as_id
+from tenants.models import REPORTERS
+
+
+class WhereaboutsSerializer(serializers.Serializer[Whereabouts]):
+    id = serializers.CharField(allow_null=True)
+    url = serializers.CharField(allow_null=True)
+    state = serializers.CharField(allow_null=True, help_text="confirmed, unconfirmed or gone.")
+    last_delivered_at = serializers.DateTimeField(allow_null=True)
+    reason = serializers.CharField(allow_null=True, help_text="Why the badge is missing or behind.")
+
+
+class AssetSerializer(serializers.ModelSerializer[DataAsset]):
+    datasource = serializers.CharField(source="datasource.name")
+    datasource_id = serializers.UUIDField()
+    owner_email = serializers.SerializerMethodField()
+    domain = serializers.SerializerMethodField()
+    legacy_suite_id = serializers.SerializerMethodField()
+    terms = serializers.SerializerMethodField()
+    columns = serializers.SerializerMethodField()
+    external_urn = serializers.SerializerMethodField()
+    catalogs = serializers.SerializerMethodField()
+
+    class Meta:
+        model = DataAsset
+        fields = [
+            "id", "datasource", "datasource_id", "name", "env", "description", "owner_email", "domain", "deprecated",
+            "deprecation_note", "tags", "terms", "properties", "columns", "config", "external_urn", "legacy_suite_id",
+            "status", "checked_at", "data_changed_at", "catalogs", "created_at",
+        ]  # fmt: skip
+
+    def get_owner_email(self, asset: DataAsset) -> str | None:
+        return asset.owner_email or None
+
+    def get_domain(self, asset: DataAsset) -> str | None:
+        return asset.domain or None
+
+    def get_legacy_suite_id(self, asset: DataAsset) -> str | None:
+        return asset.legacy_suite_id or None
+
+    def get_terms(self, asset: DataAsset) -> list[dict[str, Any]]:
+        return self._terms(asset.terms)
+
+    def get_columns(self, asset: DataAsset) -> list[dict[str, Any]]:
+        return [column | {"terms": self._terms(column["terms"])} for column in asset.columns]
+
+    def get_external_urn(self, asset: DataAsset) -> dict[str, str]:
+        return {link.kind: link.external_id for link in asset.links.all()}
+
+    @extend_schema_field(serializers.DictField(child=WhereaboutsSerializer()))
+    def get_catalogs(self, asset: DataAsset) -> dict[str, Any]:
+        return {kind: vars(found) for kind, found in self.context["whereabouts"][asset.id].items()}
+
+    def _terms(self, ids: list[str]) -> list[dict[str, Any]]:
+        terms = filter(None, map(self.context["glossary"].get, ids))
+        return [{"id": term.id, "name": term.name, "path": [each["name"] for each in term.folders]} for term in terms]
+
+
+class AssetFilter(filters.FilterSet):
+    name = filters.CharFilter(method="by_name")
+    env = filters.CharFilter(method="by_env")
+    external_urn = filters.CharFilter(method="by_external_urn")
+    datasource = filters.CharFilter(method="by_datasource", label="Its name or id")
+    tag = filters.CharFilter(method="by_tag")
+    column_tag = filters.CharFilter(method="by_column_tag")
+    search = filters.CharFilter(method="by_part_of_name", label="A part of the name, in any case")
+
+    class Meta:
+        model = DataAsset
+        fields = ["status", "owner_email"]
+
+    def by_name(self, assets: QuerySet[DataAsset], _: str, name: str) -> QuerySet[DataAsset]:
+        return assets.filter(folded_name=naming.fold(name), name=name)
+
+    def by_part_of_name(self, assets: QuerySet[DataAsset], _: str, text: str) -> QuerySet[DataAsset]:
+        return assets.filter(folded_name__contains=naming.fold(text))
+
+    def by_env(self, assets: QuerySet[DataAsset], _: str, env: str) -> QuerySet[DataAsset]:
+        return assets.filter(env=naming.spell_env(env))
+
+    def by_external_urn(self, assets: QuerySet[DataAsset], _: str, id: str) -> QuerySet[DataAsset]:
+        return assets.filter(id__in=AssetLink.objects.filter(external_id=id).values("asset_id"))
+
+    def by_datasource(self, assets: QuerySet[DataAsset], _: str, name_or_id: str) -> QuerySet[DataAsset]:
+        return assets.filter(Q(datasource__name=name_or_id) | Q(datasource__id=as_id(name_or_id)))
+
+    def by_tag(self, assets: QuerySet[DataAsset], _: str, tag: str) -> QuerySet[DataAsset]:
+        return assets.filter(tags__contains=[tag])
+
+    def by_column_tag(self, assets: QuerySet[DataAsset], _: str, tag: str) -> QuerySet[DataAsset]:
+        return assets.filter(columns__contains=[{"tags": [tag]}])
+
+
+class AssetViewSet(ServiceViewSet):
+    writers = REPORTERS
+    queryset = (
+        DataAsset.objects.select_related("datasource")
+        .prefetch_related(Prefetch("links", AssetLink.objects.defer("said", "mentions")))
+        .order_by("id")
+    )
+    serializer_class = AssetSerializer
+    filterset_class = AssetFilter
+    input_model = editing.AssetInput
+
+    def get_serializer(self, *args: Any, **kwargs: Any) -> Any:
+        if args:
+            assets: Sequence[DataAsset] = args[0] if kwargs.get("many") else [args[0]]
+            terms = {id for asset in assets for id in asset.terms}
+            terms.update(id for asset in assets for column in asset.columns for id in column["terms"])
+            kwargs["context"] = {
+                "whereabouts": whereabouts(self.organization, assets),
+                "glossary": GlossaryTerm.objects.in_bulk(terms),
+            }
+        return super().get_serializer(*args, **kwargs)
+
+    def save(self, instance: DataAsset, changes: object) -> None:
+        editing.save_asset(instance, changes)
+
+    def perform_destroy(self, instance: DataAsset) -> None:
+        editing.delete_assets([instance])

@@ -1,0 +1,119 @@
+from collections import Counter
+from functools import reduce
+from operator import or_
+from typing import Any, Literal
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_view, inline_serializer
+from pydantic import RootModel, create_model
+from rest_framework import serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from integrations.api.work import RunSerializer
+from integrations.connectors import connectors
+from integrations.models import CatalogIntegration, DeliveryStatus, IntegrationState
+from integrations.sync import configuring, queueing, runs
+from tenants.api.base import ServiceViewSet
+from tenants.models import ADMINS
+
+
+class IntegrationSerializer(serializers.ModelSerializer[CatalogIntegration]):
+    has_auth_token = serializers.SerializerMethodField()
+    secrets_set = serializers.SerializerMethodField()
+    state = serializers.ChoiceField(IntegrationState.choices)
+    last_error = serializers.CharField(allow_null=True)
+    pending_deliveries = serializers.SerializerMethodField()
+    warnings = serializers.SerializerMethodField()
+    counters = serializers.SerializerMethodField()
+
+    class Meta:
+        model = CatalogIntegration
+        fields = [
+            "id", "kind", "endpoint", "config", "enabled", "has_auth_token", "secrets_set", "state", "last_error",
+            "warnings", "pending_deliveries", "counters", "last_synced_at", "created_at",
+        ]  # fmt: skip
+
+    def get_has_auth_token(self, integration: CatalogIntegration) -> bool:
+        return "auth_token" in integration.secret_names
+
+    def get_secrets_set(self, integration: CatalogIntegration) -> list[str]:
+        return [name for name in integration.secret_names if name != "auth_token"]
+
+    def get_pending_deliveries(self, integration: CatalogIntegration) -> int:
+        return integration.deliveries.filter(status=DeliveryStatus.PENDING).count()
+
+    def get_warnings(self, integration: CatalogIntegration) -> list[str]:
+        return configuring.warnings_of(integration)
+
+    def get_counters(self, integration: CatalogIntegration) -> dict[str, float]:
+        return dict(sum((Counter(lane.counters) for lane in integration.lanes.all()), Counter()))
+
+
+def _body_of_any_kind() -> Any:
+    """For the OpenAPI schema: each connector's own settings and secrets."""
+    bodies = []
+    for kind, connector in connectors().items():
+        name = connector.__name__
+        secrets: dict[str, Any] = {
+            field: (info.annotation, info) for field, info in connector.secrets_class.model_fields.items()
+        }
+        del secrets["auth_token"]
+        bodies.append(
+            create_model(
+                f"{name}Integration",
+                __base__=configuring.IntegrationInput,
+                kind=(Literal[kind], ...),
+                config=(connector.settings_class, None),
+                secrets=(create_model(f"{name}SecretValues", **secrets), None),
+            )
+        )
+    return create_model("NewIntegration", __base__=RootModel[reduce(or_, bodies)])  # type: ignore[misc,call-overload]
+
+
+@extend_schema_view(create=extend_schema(request=_body_of_any_kind()))
+class IntegrationViewSet(ServiceViewSet):
+    readers = writers = ADMINS
+    queryset = CatalogIntegration.objects.none()
+    serializer_class = IntegrationSerializer
+    input_model = configuring.IntegrationInput
+    write_only = frozenset({"auth_token", "secrets"})
+    filterset_fields = ["kind"]
+
+    def get_queryset(self) -> QuerySet[CatalogIntegration]:
+        return self.organization.integrations.prefetch_related("lanes").order_by("id")
+
+    def blank(self) -> CatalogIntegration:
+        return CatalogIntegration(organization=self.organization)
+
+    def save(self, instance: CatalogIntegration, changes: object) -> None:
+        configuring.save_integration(instance, changes)
+
+    def perform_destroy(self, instance: CatalogIntegration) -> None:
+        configuring.delete_integration(instance)
+
+    @extend_schema(
+        request=configuring.TrialInput,
+        responses=inline_serializer("Tested", {"ok": serializers.BooleanField(), "message": serializers.CharField()}),
+    )
+    @action(detail=True, methods=["post"])
+    def test(self, request: Request, **_: Any) -> Response:
+        """Make an authenticated call, with the stored secrets or with these."""
+        return Response(vars(configuring.test_connection(self.get_object(), request.data)))
+
+    @extend_schema(request=runs.SyncInput, responses={202: RunSerializer})
+    @action(detail=True, methods=["post"])
+    def sync(self, request: Request, **_: Any) -> Response:
+        """Start a run, or answer with the like one that is under way."""
+        run = runs.start_run(self.get_object(), request.data)
+        return Response(RunSerializer(run).data, status=status.HTTP_202_ACCEPTED)
+
+    @extend_schema(
+        request=queueing.ReplayInput,
+        responses={202: inline_serializer("Replayed", {"queued": serializers.IntegerField()})},
+    )
+    @action(detail=True, methods=["post"])
+    def replay(self, request: Request, **_: Any) -> Response:
+        """Send failed and unmatched deliveries again, or all of them."""
+        return Response({"queued": queueing.replay(self.get_object(), request.data)}, status=status.HTTP_202_ACCEPTED)

@@ -1,0 +1,14 @@
+from integrations.api.assets import AssetViewSet
+from integrations.api.integrations import IntegrationViewSet
+from integrations.api.work import DeliveryViewSet, RunViewSet
+from tenants.api.routing import UUID_PATTERN, Router
+
+ONE_INTEGRATION = f"catalog-integrations/(?P<integration_id>{UUID_PATTERN})"
+
+router = Router()
+router.register("assets", AssetViewSet, "asset")
+router.register("catalog-integrations", IntegrationViewSet, "integration")
+router.register(f"{ONE_INTEGRATION}/runs", RunViewSet, "integration-run")
+router.register(f"{ONE_INTEGRATION}/deliveries", DeliveryViewSet, "delivery")
+router.register("runs", RunViewSet, "run")
+urlpatterns = router.urls

@@ -1,0 +1,112 @@
+"""An integration's runs and deliveries."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+
+from integrations.models import CatalogIntegration, Delivery, DeliveryKind, SyncRun
+from integrations.sync import run_logs
+from tenants.api.base import OrganizationViewSet
+from tenants.models import ADMINS
+from tenants.quality.api import AssetNameSerializer
+
+
+class WorkViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, OrganizationViewSet):
+    readers = ADMINS
+
+    def get_queryset(self) -> QuerySet[Any]:
+        rows = super().get_queryset().filter(integration__organization=self.organization)
+        if integration_id := self.kwargs.get("integration_id"):
+            integrations = CatalogIntegration.objects.filter(organization=self.organization)
+            return rows.filter(integration=get_object_or_404(integrations, id=integration_id))
+        return rows
+
+
+class RunSerializer(serializers.ModelSerializer[SyncRun]):
+    error = serializers.SerializerMethodField()
+
+    class Meta:
+        model = SyncRun
+        fields = [
+            "id", "integration", "direction", "dry_run", "status", "created_at", "started_at", "finished_at", "counts",
+            "fetched", "skipped_platforms", "warnings", "error",
+        ]  # fmt: skip
+
+    def get_error(self, run: SyncRun) -> str | None:
+        return run.error or None
+
+
+class RunViewSet(WorkViewSet):
+    queryset = SyncRun.objects.order_by("-id")
+    serializer_class = RunSerializer
+    filterset_fields = ["status", "direction"]
+
+    @extend_schema(responses={(200, "text/plain"): str})
+    @action(detail=True, url_path="logs/(?P<log>activity|output)")
+    def logs(self, request: Request, log: str, **_: Any) -> HttpResponse:
+        return log_response(self.get_object(), log)
+
+
+def log_response(run: SyncRun, log: str) -> HttpResponse:
+    return HttpResponse(
+        run_logs.activity_log(run) if log == "activity" else run_logs.output_log(run),
+        content_type="text/plain; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{run.integration.kind}_{log}.log"'},
+    )
+
+
+class DeliverySerializer(serializers.ModelSerializer[Delivery]):
+    asset = serializers.SerializerMethodField()
+    result = serializers.SerializerMethodField()
+    catalog_id = serializers.SerializerMethodField()
+    error = serializers.SerializerMethodField()
+    delivered_at = serializers.DateTimeField(allow_null=True)
+
+    class Meta:
+        model = Delivery
+        fields = [
+            "id",
+            "kind",
+            "asset",
+            "result",
+            "catalog_id",
+            "status",
+            "attempts",
+            "error",
+            "created_at",
+            "delivered_at",
+        ]
+
+    @extend_schema_field(AssetNameSerializer)
+    def get_asset(self, delivery: Delivery) -> dict[str, str]:
+        return {"id": str(delivery.asset_id), "name": delivery.asset_name}
+
+    def get_result(self, delivery: Delivery) -> str | None:
+        return str(delivery.subject_id) if delivery.kind == DeliveryKind.RESULT else None
+
+    def get_catalog_id(self, delivery: Delivery) -> str | None:
+        return delivery.catalog_id or None
+
+    def get_error(self, delivery: Delivery) -> str | None:
+        return delivery.error or None
+
+
+class DeliveryFilter(filters.FilterSet):
+    asset = filters.UUIDFilter(field_name="asset_id")
+
+    class Meta:
+        model = Delivery
+        fields = ["status", "kind"]
+
+
+class DeliveryViewSet(WorkViewSet):
+    queryset = Delivery.objects.order_by("-id")
+    serializer_class = DeliverySerializer
+    filterset_class = DeliveryFilter

@@ -1,0 +1,55 @@
+"""Tables and their parts, as plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One of the hub's datasources."""
+
+    id: UUID
+    name: str
+    platform: str
+    config: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """One of the hub's assets, with what is known of it in the catalog at hand."""
+
+    asset_id: UUID
+    source: Source
+    name: str
+    env: str
+    legacy_suite_id: str = ""
+    config: Mapping[str, Any] = field(default_factory=dict)  # the asset's `config.catalog`
+    hub_url: str = ""
+    catalog_id: str = ""  # if the catalog was seen to have it, or a person set it
+    confirmed: bool = False  # it was seen
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    type: str = ""
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    terms: tuple[str, ...] = ()  # ids
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    id: str
+    name: str
+    description: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    id: str
+    name: str
+    description: str = ""
+    folders: tuple[Folder, ...] = ()  # the root first

@@ -1,0 +1,1 @@
+"""DataHub: assertions out by Rest.li, datasets in by GraphQL."""

@@ -1,0 +1,82 @@
+"""The one place where URNs are built and taken apart, for both directions."""
+
+import hashlib
+import re
+from typing import NamedTuple
+from urllib.parse import quote_plus
+
+from integrations.connectors.base import Table
+
+MAX_ENCODED_LENGTH = 512
+# As DataHub's own client does it: "%" stays as it is, so a discovered URN is always kept verbatim.
+_ESCAPES = {",": "%2C", "(": "%28", ")": "%29", "␟": "%E2%90%9F"}
+_DATASET = re.compile(r"urn:li:dataset:\(urn:li:dataPlatform:([^,()␟]+),(.+),([A-Z][A-Z0-9_]*)\)", re.DOTALL)
+
+
+class DatasetKey(NamedTuple):
+    platform: str
+    name: str
+    env: str
+
+    @property
+    def urn(self) -> str:
+        name = self.name.translate(str.maketrans(_ESCAPES))
+        return f"urn:li:dataset:(urn:li:dataPlatform:{self.platform},{name},{self.env})"
+
+
+def parse_dataset(urn: str) -> DatasetKey:
+    if not (match := _DATASET.fullmatch(urn)):
+        raise ValueError(
+            "Not a dataset URN. It has the form urn:li:dataset:(urn:li:dataPlatform:postgres,db.s.t,PROD)."
+        )
+    platform, name, env = match.groups()
+    for character, escape in _ESCAPES.items():
+        name = name.replace(escape, character)
+    return DatasetKey(platform, name, env)
+
+
+def check_dataset(urn: str) -> None:
+    """DataHub drops a write to a bad URN and still answers 200, so we must know the rules ourselves."""
+    key = parse_dataset(urn)
+    if key.urn != urn:
+        raise ValueError(
+            "DataHub would drop this URN. In the name, write a comma as %2C and parentheses as %28 and %29."
+        )
+    if key.env == "STAGING":
+        raise ValueError("DataHub would drop this URN. It spells that environment STG.")
+    length = len(quote_plus(urn, safe="*")) + 2 * urn.count("~")
+    if length > MAX_ENCODED_LENGTH:
+        raise ValueError(
+            f"Its URN is {length:,} characters long once URL-encoded, and DataHub drops any over "
+            f"{MAX_ENCODED_LENGTH}. Use a shorter name."
+        )
+
+
+def is_valid_dataset(urn: str) -> bool:
+    try:
+        check_dataset(urn)
+    except ValueError:
+        return False
+    return True
+
+
+def spellings(table: Table) -> list[str]:
+    """The URN as we would build it, then as ingestion may have: sources differ in what they do to case."""
+    instance = table.source.config.get("platform_instance")
+    prefix = f"{instance}." if instance else ""
+    names = [
+        prefix + table.name,
+        prefix + table.name.lower(),
+        (prefix + table.name).lower(),
+        prefix + table.name.upper(),
+    ]
+    return [DatasetKey(table.source.platform, name, table.env).urn for name in dict.fromkeys(names)]
+
+
+def assertion_key(table: Table) -> str:
+    return table.legacy_suite_id or str(table.asset_id)
+
+
+def assertion(dataset_urn: str, key: str, *, literal: bool = False) -> str:
+    text = f"{dataset_urn}::{key}"
+    return "urn:li:assertion:" + (text if literal else hashlib.sha256(text.encode()).hexdigest()[:32])

@@ -1,0 +1,33 @@
+"""An error's type says what happens next. Its text is for a person, names the cause and the fix, and has no secret."""
+
+
+class CatalogError(Exception):
+    pass
+
+
+class Temporary(CatalogError):
+    """A timeout, throttling or an outage: the lane backs off, and the work waits."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class TimedOut(Temporary):
+    """The request may have been applied. A smaller one may get through."""
+
+
+class ServerFault(Temporary):
+    """HTTP 500, or a reply that makes no sense. It may be an outage or one item, so in time the batch is split."""
+
+
+class NeedsPerson(CatalogError):
+    """Credentials, a privilege, the endpoint or a blocked address: the queue is held, with nothing failed."""
+
+
+class Refused(CatalogError):
+    """Something in this batch will never be taken. The batch is split to find it, and it alone fails."""
+
+
+class Forbidden(Refused):
+    """A privilege is missing, for one item or for all. The queue is held unless other items get through."""

@@ -1,0 +1,106 @@
+import contextlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+
+from integrations.http.errors import Forbidden, NeedsPerson, Refused, ServerFault, Temporary
+
+DETAIL_LENGTH = 400
+MESSAGE_KEYS = ("message", "errorMessage", "userMessage", "Message", "detail", "error_description", "error")
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def read_json(text: bytes) -> Any:
+    """A catalog may hold text that PostgreSQL cannot, and one such description must not stop a walk."""
+    if b"\\u0000" not in text:
+        with contextlib.suppress(ValueError):
+            return orjson.loads(text)
+    return _storable(json.loads(text, parse_constant=lambda _: None))
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {_storable(key): _storable(item) for key, item in value.items()}
+    return [_storable(item) for item in value] if isinstance(value, list) else value
+
+
+@dataclass(frozen=True)
+class Reply:
+    peer: str  # who answered, for messages: "DataHub at gms:8080"
+    status: int
+    headers: Mapping[str, str] = field(repr=False)
+    body: bytes = field(repr=False)
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    def json(self) -> Any:
+        try:
+            return read_json(self.body)
+        except (ValueError, RecursionError):
+            if self.body.lstrip()[:1] == b"<":
+                raise NeedsPerson(
+                    f"{self.peer} answered with a web page where its API should be. Check the endpoint."
+                ) from None
+            raise ServerFault(f"{self.peer} sent a reply that is not JSON (HTTP {self.status}).") from None
+
+    @property
+    def detail(self) -> str:
+        """The server's own message, cut short. Other bodies are not quoted: they could be anyone's."""
+        try:
+            found = read_json(self.body)
+        except (ValueError, RecursionError):
+            return ""
+        for _ in range(2):
+            if isinstance(found, dict):
+                found = next((found[key] for key in MESSAGE_KEYS if found.get(key)), None)
+        return " ".join(found.split())[:DETAIL_LENGTH] if isinstance(found, str) else ""
+
+    @property
+    def retry_after(self) -> float | None:
+        text = self.headers.get("Retry-After", "").strip()
+        try:
+            return (
+                float(text) if text.isdecimal() else (parsedate_to_datetime(text) - datetime.now(UTC)).total_seconds()
+            )
+        except (TypeError, ValueError):
+            return None
+
+    def raise_for_status(self) -> "Reply":
+        """The usual meaning of each status. A connector handles its vendor's exceptions before calling this."""
+        if self.ok:
+            return self
+        said = f"HTTP {self.status}" + (f": {self.detail}" if self.detail else "")
+        if self.status == HTTPStatus.UNAUTHORIZED:
+            raise NeedsPerson(
+                f"{self.peer} rejected the token or credentials (HTTP 401); they may be missing or expired. "
+                "Save new ones on this integration. Waiting work is kept, and goes out once they work."
+            )
+        if self.status == HTTPStatus.FORBIDDEN:
+            raise Forbidden(f"{self.peer} denied permission ({said}). Grant the account the privilege that it lacks.")
+        if self.status < 400:
+            raise NeedsPerson(
+                f"{self.peer} answered with a redirect (HTTP {self.status}), which the hub does not follow. "
+                "Set the endpoint to the final address."
+            )
+        if self.status in (
+            HTTPStatus.NOT_FOUND,
+            HTTPStatus.METHOD_NOT_ALLOWED,
+            HTTPStatus.PROXY_AUTHENTICATION_REQUIRED,
+        ):
+            raise NeedsPerson(f"{self.peer} has no such API ({said}). Check the endpoint and its path.")
+        if self.status == HTTPStatus.INTERNAL_SERVER_ERROR:
+            raise ServerFault(f"{self.peer} failed ({said}).", self.retry_after)
+        if self.status > 500 or self.status in (408, 423, 425, 429):
+            raise Temporary(f"{self.peer} is busy or down ({said}).", self.retry_after)
+        raise Refused(f"{self.peer} refused it ({said}).")

@@ -1,0 +1,114 @@
+import json
+from typing import Any
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils import timezone
+
+from integrations.connectors import connectors
+from integrations.connectors.base import Capability, Connector, Settings
+from tenants import keys
+from tenants.ids import new_id
+from tenants.models import Organization
+
+
+class Direction(models.TextChoices):
+    INBOUND = "inbound"
+    OUTBOUND = "outbound"
+
+
+class IntegrationState(models.TextChoices):
+    OK = "ok", "OK"
+    RETRYING = "retrying", "Retrying"
+    NEEDS_ATTENTION = "needs_attention", "Needs attention"
+    PAUSED = "paused", "Paused"
+
+
+class CatalogIntegration(models.Model):
+    SEALED_FIELDS = ("sealed_secrets", "sealed_memory")
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="integrations", db_index=False)
+    kind = models.CharField(max_length=50)
+    endpoint = models.CharField(max_length=2000, blank=True)
+    config = models.JSONField(default=dict, blank=True, help_text="Only the settings that were given.")
+    enabled = models.BooleanField(default=True)
+    sealed_secrets = models.TextField(editable=False, blank=True)
+    secret_names = ArrayField(models.TextField(), default=list, editable=False)
+    sealed_memory = models.TextField(editable=False, blank=True)
+    last_synced_at = models.DateTimeField(null=True, editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        db_table = "catalog_integrations"
+        verbose_name = "integration"
+        constraints = [models.UniqueConstraint(fields=["organization", "kind"], name="one_integration_for_each_kind")]
+
+    def __str__(self) -> str:
+        return self.connector_class.label if self.kind else "integration"
+
+    @property
+    def connector_class(self) -> type[Connector[Any]]:
+        return connectors()[self.kind]
+
+    @property
+    def settings(self) -> Settings:
+        return self.connector_class.settings_class.model_validate(self.config)
+
+    @property
+    def capabilities(self) -> frozenset[Capability]:
+        return self.connector_class.capabilities(self.settings)
+
+    def seal(self, field: str, values: dict[str, Any]) -> None:
+        sealed = keys.seal(self.organization, f"integration/{self.id}/{field}", json.dumps(values)) if values else ""
+        setattr(self, field, sealed)
+
+    def unseal(self, field: str) -> dict[str, Any]:
+        sealed = getattr(self, field)
+        return json.loads(keys.unseal(self.organization, f"integration/{self.id}/{field}", sealed)) if sealed else {}
+
+    @property
+    def troubled_lane(self) -> "Lane | None":
+        return max((lane for lane in self.lanes.all() if lane.error), key=lambda lane: lane.held, default=None)
+
+    @property
+    def state(self) -> IntegrationState:
+        if not self.enabled:
+            return IntegrationState.PAUSED
+        if lane := self.troubled_lane:
+            return IntegrationState.NEEDS_ATTENTION if lane.held else IntegrationState.RETRYING
+        return IntegrationState.OK
+
+    @property
+    def last_error(self) -> str | None:
+        return lane.error if (lane := self.troubled_lane) else None
+
+
+class Lane(models.Model):
+    """One direction of one integration: who is working on it, and when it may next be tried."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    integration = models.ForeignKey(CatalogIntegration, models.CASCADE, related_name="lanes", db_index=False)
+    direction = models.CharField(max_length=10, choices=Direction)
+
+    lease_token = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(default=timezone.now)
+    generation = models.IntegerField(default=0, help_text="Moves when the integration is saved, which ends a turn.")
+
+    not_before = models.DateTimeField(default=timezone.now)
+    failures = models.IntegerField(default=0, help_text="In a row.")
+    refusals = models.IntegerField(default=0, help_text="Single items refused in a row.")
+    held = models.BooleanField(default=False, help_text="It needs a person.")
+    error = models.TextField(blank=True)
+    failing_since = models.DateTimeField(null=True)
+    succeeded_at = models.DateTimeField(null=True)
+
+    follows = models.BooleanField(default=False, help_text="It reads live changes, so it always has work.")
+    cursor = models.JSONField(null=True, help_text="How far live changes have been read.")
+    counters = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["integration", "direction"], name="one_lane_for_each_direction")]
+
+    def __str__(self) -> str:
+        return f"{self.integration}, {self.direction}"

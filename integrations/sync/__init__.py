@@ -1,0 +1,1 @@
+"""The engine: queues, leases, retries, matching and bookkeeping, once for all vendors."""

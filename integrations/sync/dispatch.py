@@ -1,0 +1,96 @@
+"""Handing parcels to a connector in batches, and splitting a batch to find the item that spoils it."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Generic, TypeVar
+
+from django.db import connection
+
+from integrations.connectors.base import CatalogError, NeedsPerson, Refused, ServerFault
+from integrations.sync.parcels import Parcel
+from integrations.sync.turns import Turn, as_catalog_error
+
+REFUSALS_TO_HOLD = 10
+STRIKES_TO_SPLIT = 3
+
+Answer = TypeVar("Answer")
+
+
+class Dispatch(Generic[Answer]):
+    """A parcel that ends up in none of the lists was not sent, because `stop` came first."""
+
+    def __init__(self, turn: Turn, call: Callable[[Sequence[Parcel]], Sequence[Answer]]) -> None:
+        self.turn, self.call = turn, call
+        self.answers: list[tuple[Parcel, Answer]] = []
+        self.refused: list[tuple[Parcel, Refused]] = []
+        self.faulted: list[tuple[Parcel, ServerFault]] = []
+        self.stop: CatalogError | None = None
+        self._faults_in_a_row = 0
+
+    def send(self, parcels: Sequence[Parcel]) -> "Dispatch[Answer]":
+        batches = _batches([each for each in parcels if each.handle is not None], self.turn.connector.batch_size)
+        batches += _batches([each for each in parcels if each.handle is None], self.turn.connector.batch_size)
+        threads = min(len(batches), self.turn.connector.batches_in_flight)
+        if threads > 1:
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(self._send_from_thread, batches))
+        else:
+            for batch in batches:
+                self._send(batch)
+        return self
+
+    def _send_from_thread(self, batch: list[Parcel]) -> None:
+        try:
+            self._send(batch)
+        finally:
+            connection.close()  # the connector's memory may have opened one
+
+    def _send(self, batch: list[Parcel]) -> None:
+        if self.stop:
+            return
+        try:
+            self.answers += list(zip(batch, self.call(batch), strict=True))
+            self._faults_in_a_row = 0
+        except Exception as raised:
+            error = as_catalog_error(raised, self.turn.journal)
+            if isinstance(error, Refused):
+                self._on_refusal(batch, error)
+            elif isinstance(error, ServerFault):
+                self._on_fault(batch, error)
+            else:
+                self.stop = error
+
+    def _on_refusal(self, batch: list[Parcel], error: Refused) -> None:
+        if halves := _halves(batch):
+            for half in halves:
+                self._send(half)
+            return
+        self.refused.append((batch[0], error))
+        lane = self.turn.lane
+        unexplained = sum(not parcel.suspect_before(lane.succeeded_at) for parcel, _ in self.refused)
+        if unexplained and not self.answers and lane.refusals + unexplained >= REFUSALS_TO_HOLD:
+            self.stop = NeedsPerson(f"Everything is being refused, so the queue is held. The last: {error}")
+
+    def _on_fault(self, batch: list[Parcel], error: ServerFault) -> None:
+        strikes = 1 + max(delivery.strikes for parcel in batch for delivery in parcel.deliveries)
+        self._faults_in_a_row += 1
+        # One bad item breaks one half at each level. More faults than that in a row are an outage.
+        in_doubt = self._faults_in_a_row <= self.turn.connector.batch_size.bit_length() + 1
+        if strikes >= STRIKES_TO_SPLIT and in_doubt and not error.retry_after and (halves := _halves(batch)):
+            for half in halves:
+                self._send(half)
+        else:
+            self.faulted += [(parcel, error) for parcel in batch]
+
+
+def _batches(parcels: list[Parcel], size: int) -> list[list[Parcel]]:
+    return [parcels[start : start + size] for start in range(0, len(parcels), size)]
+
+
+def _halves(batch: list[Parcel]) -> list[list[Parcel]]:
+    if len(batch) > 1:
+        return [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
+    [parcel] = batch
+    if parcel.itemized and (middle := len(parcel.deliveries) // 2):
+        return [[parcel.part(parcel.deliveries[:middle])], [parcel.part(parcel.deliveries[middle:])]]
+    return []

@@ -1,0 +1,141 @@
+"""A round of badges or profiles: find each table, remember the intent, send."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from uuid import UUID
+
+from integrations.connectors.base import (
+    Location,
+    Outcome,
+    Profile,
+    ProfileUpdate,
+    Publisher,
+    Table,
+    Unmatched,
+    Update,
+)
+from integrations.models import DeliveryKind
+from integrations.sync import linking
+from integrations.sync.dispatch import Dispatch
+from integrations.sync.parcels import Parcel
+from integrations.sync.settling import Settlement, store_placements
+from integrations.sync.standings import load_runs, load_standings
+from integrations.sync.tables import from_snapshot, tables_of
+from integrations.sync.turns import Turn
+from tenants.assets.models import DataAsset
+from tenants.quality.models import ProfileRun
+
+
+class Round:
+    def __init__(self, turn: Turn, parcels: list[Parcel], settlement: Settlement) -> None:
+        assert isinstance(turn.connector, Publisher)
+        self.turn, self.publisher, self.settlement = turn, turn.connector, settlement
+        self.assets = DataAsset.objects.slim().in_bulk([parcel.asset_id for parcel in parcels])
+        self.tables = tables_of(turn.integration, self.assets.values())
+        self.linked_before = {id for id, table in self.tables.items() if table.confirmed}
+        self.locations: dict[UUID, Location] = {}
+        self.parcels = []
+        for parcel in parcels:
+            if snapshot := parcel.deliveries[-1].snapshot:
+                self.tables[parcel.asset_id] = from_snapshot(snapshot)
+            if parcel.asset_id in self.tables:
+                self.parcels.append(parcel)
+            else:
+                settlement.drop(parcel)
+
+    def keep(self, wanted: Callable[[Parcel], bool]) -> None:
+        for parcel in self.parcels:
+            if not wanted(parcel):
+                self.settlement.drop(parcel)
+        self.parcels = [parcel for parcel in self.parcels if wanted(parcel)]
+
+    def locate(self) -> bool:
+        """Give every table its `catalog_id`, or settle its parcel. Returns whether the round may go on."""
+        unsure = [each for each in self.parcels if each.handle is None and not self.tables[each.asset_id].confirmed]
+        dispatch = Dispatch(self.turn, lambda batch: self.publisher.locate([self.tables[p.asset_id] for p in batch]))
+        for parcel, found in dispatch.send(unsure).answers:
+            if isinstance(found, Unmatched):
+                self.settlement.add(parcel, found)
+            else:
+                self.locations[parcel.asset_id] = found
+        lost = {parcel.asset_id for parcel in unsure} - self.locations.keys()
+        self.parcels = [parcel for parcel in self.parcels if parcel.asset_id not in lost]
+        for parcel in self.parcels:
+            self.tables[parcel.asset_id] = self._located(parcel)
+        return self.settlement.add_failures(dispatch)
+
+    def _located(self, parcel: Parcel) -> Table:
+        table = self.tables[parcel.asset_id]
+        if parcel.handle is not None:
+            return replace(table, catalog_id=parcel.placement.catalog_id)
+        found = self.locations.get(parcel.asset_id)
+        return replace(table, catalog_id=found.id, confirmed=found.confirmed) if found else table
+
+    def remember(self, intend: Callable[[Parcel], object]) -> None:
+        """Store where each write is going before it goes, so that even after a crash it can be taken back."""
+        changed = []
+        for parcel in self.parcels:
+            placement, found = parcel.placement, self.locations.get(parcel.asset_id)
+            now = self.tables[parcel.asset_id].catalog_id, found.note if found else "", intend(parcel)
+            if now != (placement.catalog_id, placement.not_found, placement.memory):
+                placement.catalog_id, placement.not_found, placement.memory = now
+                changed.append(placement)
+        if not (changed or self.locations):
+            return
+        with self.turn.writing():
+            asked_for = {placement.asset_id for placement in changed} | self.locations.keys()
+            # An asset that was deleted before this lock saw no placement, and so queued no retraction.
+            deleted = (asked_for & self.assets.keys()) - DataAsset.objects.only("id").lock(asked_for).keys()
+            linking.store_locations(self.turn.integration, self.locations)
+            store_placements(placement for placement in changed if placement.asset_id not in deleted)
+        self.keep(lambda parcel: parcel.asset_id not in deleted)
+
+    def send(self, call: Callable[[Sequence[Parcel]], Sequence[Outcome]]) -> None:
+        dispatch = Dispatch(self.turn, call).send(self.parcels)
+        for parcel, outcome in dispatch.answers:
+            self.settlement.add(parcel, outcome, was_linked=parcel.asset_id in self.linked_before)
+        self.settlement.add_failures(dispatch)
+
+
+def send_badges(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> None:
+    this = Round(turn, parcels, settlement)
+    runs = {}
+    if this.publisher.keeps_history:
+        waiting = {each.subject_id for parcel in parcels for each in parcel.deliveries}
+        newest = {asset.newest_result_id for asset in this.assets.values()}
+        runs = load_runs(turn.integration, filter(None, waiting | newest))
+    standings = load_standings(turn.integration, this.assets, this.tables, runs)
+
+    def update_for(parcel: Parcel) -> Update:
+        own_runs = (runs[each.subject_id] for each in parcel.deliveries if each.subject_id in runs)
+        return Update(
+            table=this.tables[parcel.asset_id],
+            standing=standings.get(parcel.asset_id),
+            runs=tuple(sorted(own_runs, key=lambda run: run.at)),
+            resend=parcel.tried_before or any(each.kind == DeliveryKind.STANDING for each in parcel.deliveries),
+            **parcel.item_fields,
+        )
+
+    # With no standing there is only something to take away, and that from where it was put.
+    this.keep(lambda parcel: parcel.asset_id in standings or bool(parcel.placement.catalog_id))
+    for parcel in this.parcels:
+        if parcel.asset_id not in standings:
+            table = this.tables[parcel.asset_id]
+            this.tables[parcel.asset_id] = replace(table, catalog_id=parcel.placement.catalog_id, confirmed=True)
+    if this.locate():
+        this.remember(lambda parcel: this.publisher.intend(update_for(parcel)))
+        this.send(lambda batch: this.publisher.publish([update_for(parcel) for parcel in batch]))
+
+
+def send_profiles(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> None:
+    this = Round(turn, parcels, settlement)
+    stored = ProfileRun.objects.in_bulk([each.subject_id for parcel in parcels for each in parcel.deliveries])
+
+    def update_for(parcel: Parcel) -> ProfileUpdate:
+        own = (stored[each.subject_id] for each in parcel.deliveries if each.subject_id in stored)
+        profiles = tuple(Profile(each.id, each.finished_at, each.row_count, each.columns) for each in own)
+        return ProfileUpdate(table=this.tables[parcel.asset_id], profiles=profiles, **parcel.item_fields)
+
+    if this.locate():
+        this.remember(lambda parcel: parcel.placement.memory)
+        this.send(lambda batch: this.publisher.publish_profiles([update_for(parcel) for parcel in batch]))

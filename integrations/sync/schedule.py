@@ -1,0 +1,60 @@
+"""Which lanes have work, and the hourly runs."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import DateTimeField, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.expressions import Case
+from django.db.models.functions import Greatest, Now
+from django.utils import timezone
+
+from integrations.connectors.base import Capability
+from integrations.models import CatalogIntegration, Delivery, DeliveryStatus, Direction, Lane, SyncRun
+from integrations.sync import runs
+from integrations.sync.waking import wake
+
+# Work that is due within this time is woken on the dot. Later work is left to a later sweep.
+HORIZON = timedelta(seconds=5)
+
+
+def lanes_with_work() -> QuerySet[Lane]:
+    """The free lanes, each with the `due_at` of its next work. One statement, with index probes for each lane."""
+    pending = Delivery.objects.filter(status=DeliveryStatus.PENDING)
+    next_delivery = pending.filter(integration=OuterRef("integration")).order_by("due_at").values("due_at")[:1]
+    runs_to_advance = SyncRun.objects.filter(
+        ~Q(phase=runs.AWAITING_DELIVERIES) | ~Exists(pending.filter(run_id=OuterRef("id"))),
+        integration=OuterRef("integration"),
+        direction=OuterRef("direction"),
+        finished_at=None,
+    )
+    work_at = Case(
+        When(Q(follows=True) | Exists(runs_to_advance), then=Now()),
+        When(direction=Direction.OUTBOUND, then=Subquery(next_delivery)),
+        output_field=DateTimeField(),
+    )
+    return (
+        Lane.objects.filter(integration__enabled=True, lease_until__lte=Now())
+        .alias(work_at=work_at)
+        .filter(work_at__isnull=False)
+        .annotate(due_at=Greatest("work_at", "not_before"))
+    )
+
+
+def wake_due_lanes(lanes: QuerySet[Lane] | None = None) -> None:
+    lanes = lanes_with_work() if lanes is None else lanes
+    due_at: datetime
+    for integration_id, direction, due_at in lanes.values_list("integration_id", "direction", "due_at"):  # type: ignore[misc]
+        if (wait := due_at - timezone.now()) <= HORIZON:
+            wake(integration_id, Direction(direction), max(wait.total_seconds(), 0))
+
+
+def wake_again(lane: Lane) -> None:
+    wake_due_lanes(lanes_with_work().filter(id=lane.id))
+
+
+def start_hourly_runs() -> None:
+    for integration in CatalogIntegration.objects.filter(enabled=True):
+        capabilities = integration.capabilities
+        if Capability.DISCOVER in capabilities:
+            runs.queue_run(integration, Direction.INBOUND)
+        if Capability.EXPORT_HOURLY in capabilities:
+            runs.queue_run(integration, Direction.OUTBOUND)

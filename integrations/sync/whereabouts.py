@@ -1,0 +1,99 @@
+"""Where each asset's badge is, or why it is missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from integrations.connectors.base import Capability
+from integrations.models import (
+    CatalogIntegration,
+    Delivery,
+    DeliveryKind,
+    DeliveryStatus,
+    Direction,
+    Placement,
+    Purpose,
+)
+from tenants.assets.models import AssetLink, AssetStatus, DataAsset, LinkState
+from tenants.models import Organization
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    id: str | None
+    url: str | None
+    state: str | None  # the link's
+    last_delivered_at: datetime | None
+    reason: str | None  # None if the badge is there and up to date
+
+
+def whereabouts(organization: Organization, assets: Sequence[DataAsset]) -> dict[UUID, dict[str, Whereabouts]]:
+    """By asset and kind. The assets should have their links prefetched."""
+    ids = [asset.id for asset in assets]
+    integrations = list(organization.integrations.prefetch_related("lanes").order_by("kind"))
+    publishers = {each.id for each in integrations if Capability.PUBLISH in each.capabilities}
+    placements = {
+        (each.asset_id, each.integration_id, each.purpose): each
+        for each in Placement.objects.filter(asset_id__in=ids, integration__in=integrations).defer("memory")
+    }
+    pending = Delivery.objects.filter(asset_id__in=ids, integration__in=integrations, status=DeliveryStatus.PENDING)
+    waiting = {
+        (asset_id, integration_id): error
+        for asset_id, integration_id, error in pending.exclude(kind=DeliveryKind.PROFILE)
+        .order_by("error")
+        .values_list("asset_id", "integration_id", "error")
+        .distinct()
+    }
+    found: dict[UUID, dict[str, Whereabouts]] = {}
+    for asset in assets:
+        links = {link.kind: link for link in asset.links.all()}
+        found[asset.id] = {
+            kind: Whereabouts(link.external_id, link.url or None, link.state, None, "There is no such integration.")
+            for kind, link in links.items()
+        }
+        for integration in integrations:
+            publishes, link = integration.id in publishers, links.get(integration.kind)
+            placement = placements.get((asset.id, integration.id, Purpose.BADGE if publishes else Purpose.METADATA))
+            if not (publishes or link or placement):
+                continue
+            if publishes and asset.status == AssetStatus.UNKNOWN:
+                reason: str | None = "No result yet."
+            else:
+                reason = _reason(integration, link, placement, waiting.get((asset.id, integration.id)))
+            found[asset.id][integration.kind] = Whereabouts(
+                id=link.external_id if link else (placement and placement.catalog_id) or None,
+                url=link.url or None if link else None,
+                state=link.state if link else _state_without_link(placement),
+                last_delivered_at=placement.delivered_at if placement else None,
+                reason=reason,
+            )
+    return found
+
+
+def _state_without_link(placement: Placement | None) -> str | None:
+    """Another asset holds the link to the table that this one publishes on."""
+    if not (placement and placement.catalog_id):
+        return None
+    return LinkState.UNCONFIRMED if placement.not_found else LinkState.CONFIRMED
+
+
+def _reason(
+    integration: CatalogIntegration, link: AssetLink | None, placement: Placement | None, waiting: str | None
+) -> str | None:
+    """`waiting` is None if nothing is queued for the asset, else the last error of what is."""
+    lane = next(lane for lane in integration.lanes.all() if lane.direction == Direction.OUTBOUND)
+    if not integration.enabled:
+        return f"The integration is paused. {integration} gets the standing when it is resumed."
+    if waiting is not None:
+        return (
+            f"The queue is held: {lane.error}" if lane.held else f"Waiting to be sent. {waiting or lane.error}".strip()
+        )
+    if placement and placement.refusal:
+        return f"Refused: {placement.refusal}"
+    if link and link.state == LinkState.GONE:
+        return f"Not found: {integration} no longer has {link.external_id}."
+    found_since = link.external_id if link and link.state == LinkState.CONFIRMED else None
+    if placement and placement.not_found and placement.catalog_id != found_since:
+        return f"Not found: {placement.not_found}"
+    return None

@@ -1,0 +1,27 @@
+"""Tasks only wake a worker. What to do is in tables, so a lost or repeated message costs seconds at most."""
+
+from uuid import UUID
+
+from celery import shared_task
+
+from integrations.sync import inbound, outbound, schedule
+
+
+@shared_task
+def emit_to_catalog(integration_id: str) -> None:
+    outbound.take_turn(UUID(integration_id))
+
+
+@shared_task
+def run_inbound_for_integration(integration_id: str) -> None:
+    inbound.take_turn(UUID(integration_id))
+
+
+@shared_task
+def sweep() -> None:
+    schedule.wake_due_lanes()
+
+
+@shared_task
+def start_hourly_runs() -> None:
+    schedule.start_hourly_runs()
