@@ -1,0 +1,1 @@
+"""The platform's admin site, sign-in, and each organization's home page."""

@@ -1,0 +1,57 @@
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+from tenants.admin.site import has_role, organization_site
+from tenants.middleware import membership_of
+from tenants.models import Organization
+
+SECTIONS = ("Quality", "Catalogs", "Organization")
+
+
+def organizations_of(user: Any) -> list[Organization]:
+    joined = Organization.objects.filter(memberships__user_id=user.id, memberships__accepted_at__isnull=False)
+    return list(joined.order_by("created_at"))
+
+
+def places(request: HttpRequest) -> list[dict[str, str]]:
+    if not request.user.is_authenticated:
+        return []
+    found = [{"icon": "domain", "title": each.name, "link": each.admin_path} for each in organizations_of(request.user)]
+    if request.user.is_superuser:
+        found.append({"icon": "settings", "title": "Platform administration", "link": "/admin/"})
+    return [*found, {"icon": "api", "title": "API reference", "link": "/api/v1/docs"}]
+
+
+def organization_name(request: HttpRequest) -> str:
+    return membership_of(request).organization.name
+
+
+def organization_badge(request: HttpRequest) -> list[str]:
+    return [membership_of(request).organization.slug, "info"]
+
+
+def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
+    entries = [(page.menu, page.roles, f"admin:{page.name}") for page in organization_site.pages]
+    for model, admin in organization_site._registry.items():
+        entries.append(
+            (admin.menu, admin.readers, f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
+        )
+    visible = sorted(
+        ((menu, name) for menu, roles, name in entries if menu and has_role(request, roles)),
+        key=lambda entry: entry[0].position,
+    )
+    home = reverse("admin:index")
+    groups: list[dict[str, Any]] = [
+        {"items": [{"title": "Overview", "icon": "home", "link": home, "active": request.path == home}]}
+    ]
+    for section in SECTIONS:
+        items = [
+            {"title": menu.title, "icon": menu.icon, "link": reverse(name)}
+            for menu, name in visible
+            if menu.section == section
+        ]
+        if items:
+            groups.append({"title": section, "separator": True, "items": items})
+    return groups

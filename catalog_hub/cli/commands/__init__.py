@@ -1,0 +1,1 @@
+"""The client commands, one module each. They use the standard library alone."""

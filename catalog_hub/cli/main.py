@@ -1,0 +1,32 @@
+"""Each module of `commands` and `server` has `add_commands(subparsers)`, and sets `run` on its parsers."""
+
+import argparse
+import importlib
+import importlib.util
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    parser = argparse.ArgumentParser(prog="catalog-hub", description="Quality results in, catalog badges out.")
+    subparsers = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    for module in _command_modules():
+        importlib.import_module(module).add_commands(subparsers)
+    if arguments[:1] == ["manage"]:  # its options are Django's, --help too
+        arguments.insert(1, "--")
+    options = parser.parse_args(arguments)
+    try:
+        return options.run(options) or 0
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _command_modules() -> list[str]:
+    """The one-file client has no `server`."""
+    package = importlib.import_module("catalog_hub.cli.commands")
+    modules = [f"{package.__name__}.{module.name}" for module in pkgutil.iter_modules(package.__path__)]
+    return [*filter(importlib.util.find_spec, ["catalog_hub.cli.server"]), *modules]

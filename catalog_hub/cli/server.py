@@ -1,0 +1,99 @@
+"""The commands that run on the hub's own host. Each imports what it needs, so that the others start at once."""
+
+import argparse
+import os
+import sys
+from typing import Any
+
+
+def add_commands(subparsers: Any) -> None:
+    up = subparsers.add_parser("up", help="run the whole hub on this machine")
+    up.add_argument("--demo", action="store_true", help="add an organization with an invented shop to look at")
+    up.set_defaults(run=_up)
+    web = subparsers.add_parser("web", help="run the web server alone")
+    web.set_defaults(run=_web)
+    for parser in (up, web):
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+    subparsers.add_parser("worker", help="run the workers alone").set_defaults(run=_worker)
+    subparsers.add_parser("beat", help="run the scheduler alone").set_defaults(run=_beat)
+
+    manage = subparsers.add_parser("manage", help="run a Django management command")
+    manage.add_argument("arguments", nargs="*")
+    manage.set_defaults(run=lambda options: _manage(options.arguments))
+
+    create = subparsers.add_parser("create-org", help="create an organization with its first admin and token")
+    create.add_argument("name")
+    create.add_argument("--admin", required=True, metavar="EMAIL")
+    create.add_argument("--json", action="store_true")
+    create.set_defaults(run=_create_org)
+
+
+def _up(options: argparse.Namespace) -> None:
+    from catalog_hub.local import CannotStart
+    from catalog_hub.local.up import up
+
+    try:
+        up(options.host, options.port, options.demo)
+    except (CannotStart, PermissionError) as error:
+        sys.exit(f"catalog-hub: {error}")
+
+
+def _web(options: argparse.Namespace) -> None:
+    from catalog_hub.local import roles
+
+    _load_settings()
+    _become(roles.web(options.host, options.port))
+
+
+def _beat(_: argparse.Namespace) -> None:
+    from catalog_hub.local import roles
+
+    _load_settings()
+    _become(roles.beat())
+
+
+def _worker(_: argparse.Namespace) -> None:
+    from catalog_hub.local import roles, supervisor
+
+    _load_settings()
+    pools = roles.workers()
+    with supervisor.until_signalled():
+        try:
+            for pool in pools:
+                pool.start()
+            supervisor.keep_running(pools)
+        finally:
+            supervisor.stop(pools)
+
+
+def _create_org(options: argparse.Namespace) -> None:
+    _manage(["create_org", f"--admin={options.admin}", *(["--json"] if options.json else []), "--", options.name])
+
+
+def _manage(arguments: list[str]) -> None:
+    from django.core.management import execute_from_command_line
+    from django.db import OperationalError
+
+    _load_settings()
+    try:
+        execute_from_command_line(["catalog-hub manage", *arguments])
+    except OperationalError as error:
+        sys.exit(f"catalog-hub: the database did not answer. Is the hub running, and DATABASE_URL right?\n{error}")
+
+
+def _load_settings() -> None:
+    from django.conf import settings
+    from django.core.exceptions import ImproperlyConfigured
+
+    from catalog_hub.local import state
+
+    state.load_environment(state.default_home())
+    try:
+        _ = settings.SECRET_KEY
+    except ImproperlyConfigured as error:
+        sys.exit(f"catalog-hub: {error}")
+
+
+def _become(program: Any) -> None:
+    os.execve(program.command[0], program.command, program.options.get("env", os.environ))

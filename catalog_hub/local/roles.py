@@ -1,0 +1,61 @@
+"""The command line of each process that makes up a hub."""
+
+import os
+import sys
+
+from catalog_hub.local.supervisor import Program
+
+# -P keeps the working directory off the import path: `tenants` and `integrations` are common folder names.
+PYTHON = [sys.executable, "-P", "-m"]
+CELERY = [*PYTHON, "celery", "--app=catalog_hub.celery", "--quiet"]
+CHECKED_ALREADY = {"CELERY_SKIP_CHECKS": "1"}
+
+
+def web(host: str, port: int) -> Program:
+    command = [
+        *PYTHON,
+        "gunicorn",
+        "catalog_hub.wsgi",
+        f"--bind={address(host, port)}",
+        f"--workers={os.environ.get('CATALOG_HUB_WEB_PROCESSES', 2)}",
+        "--threads=8",
+        "--preload",
+        "--timeout=120",
+        "--graceful-timeout=4",
+        "--limit-request-line=8190",
+        "--log-level=warning",
+        "--no-control-socket",
+    ]
+    return Program("web", command)
+
+
+def workers() -> list[Program]:
+    """Threads for what waits on the network, so that hanging catalogs hold up no other; processes for walks."""
+    return [
+        _worker("network", "threads", os.environ.get("CATALOG_HUB_WORKER_THREADS", "32")),
+        _worker("walks", "prefork", os.environ.get("CATALOG_HUB_WORKER_PROCESSES", "2")),
+    ]
+
+
+def beat() -> Program:
+    return Program("beat", [*CELERY, "beat"], options={"env": os.environ | CHECKED_ALREADY})
+
+
+def address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _worker(queue: str, pool: str, concurrency: str) -> Program:
+    command = [
+        *CELERY,
+        "worker",
+        f"--queues={queue}",
+        f"--pool={pool}",
+        f"--concurrency={concurrency}",
+        f"--hostname={queue}@%h",
+        "--without-gossip",
+        "--without-mingle",
+        "--without-heartbeat",
+    ]
+    environment = os.environ | CHECKED_ALREADY | {"PYTHONWARNINGS": "ignore:You're running the worker with superuser"}
+    return Program(f"{queue} worker", command, options={"env": environment})

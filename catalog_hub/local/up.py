@@ -1,0 +1,85 @@
+"""The whole hub on one machine."""
+
+import os
+import socket
+import subprocess
+import time
+from contextlib import ExitStack
+from http.client import HTTPConnection, HTTPException
+
+from catalog_hub.local import CannotStart, roles, state, supervisor
+from catalog_hub.local.postgres import PrivatePostgres
+
+WEB_START_SECONDS = 180
+EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def up(host: str, port: int, demo: bool = False) -> None:
+    home = state.default_home()
+    with supervisor.until_signalled(), ExitStack() as stack:
+        stack.enter_context(state.claim(home))
+        _wait_for_port(host, port)
+        local_host = EVERY_INTERFACE.get(host, host)
+        own_url = f"http://{roles.address(local_host, port)}"
+        addresses = {"CATALOG_HUB_PUBLIC_URL": os.environ.get("CATALOG_HUB_PUBLIC_URL") or own_url}
+        programs = []
+        if not os.environ.get("DATABASE_URL"):
+            postgres = PrivatePostgres(home)
+            programs.append(server := postgres.prepare())
+            stack.callback(supervisor.stop, [server], grace_seconds=60)
+            server.start()
+            postgres.wait_until_ready(server)
+            addresses["DATABASE_URL"] = postgres.url
+        state.make_missing_keys(home)
+        state.write(home / state.ADDRESSES_FILE, addresses)
+        state.load_environment(home)
+
+        _manage("prepare")
+        web = roles.web(host, port)
+        hub = [web, *roles.workers(), roles.beat()]
+        stack.callback(supervisor.stop, hub)
+        for program in hub:
+            program.start()
+        _wait_for_web(web, local_host, port)
+        if demo:
+            _manage("demo")
+        print(f"Catalog Hub is ready at http://{roles.address(host, port)}", flush=True)
+        supervisor.keep_running(programs + hub)
+
+
+def _manage(command: str) -> None:
+    """In a process of its own, so that the supervisor stays small and holds no connection."""
+    if subprocess.run([*roles.PYTHON, "catalog_hub", "manage", command], check=False).returncode:
+        raise CannotStart("The hub could not start; the cause is above.")
+
+
+def _wait_for_port(host: str, port: int) -> None:
+    """The web server of a hub that was just killed takes a moment to let go."""
+    give_up_at = time.monotonic() + supervisor.GRACE_SECONDS
+    while True:
+        try:
+            socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+        except (OSError, OverflowError) as error:
+            if time.monotonic() > give_up_at:
+                raise CannotStart(
+                    f"Cannot listen on {host}:{port} ({error}). Choose another --host or --port."
+                ) from None
+            time.sleep(0.2)
+        else:
+            return
+
+
+def _wait_for_web(web: supervisor.Program, host: str, port: int) -> None:
+    give_up_at = time.monotonic() + WEB_START_SECONDS
+    while web.is_running() and time.monotonic() < give_up_at:
+        connection = HTTPConnection(host, port, timeout=30)
+        try:
+            connection.request("GET", "/healthz", headers={"Host": "localhost"})
+            connection.getresponse()
+        except (OSError, HTTPException):
+            time.sleep(0.1)
+        else:
+            return
+        finally:
+            connection.close()
+    raise CannotStart("The web server did not start; the cause is above.")

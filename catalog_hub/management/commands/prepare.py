@@ -1,0 +1,26 @@
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.management import BaseCommand, call_command
+from django.db import transaction
+
+from catalog_hub.management.commands.create_org import welcome
+from tenants.models import Organization
+from tenants.organizations import create_organization
+
+FIRST_ORGANIZATION, FIRST_ADMIN = "Default", "admin@example.com"
+
+
+class Command(BaseCommand):
+    help = "Migrate every schema. On an empty hub, also create an organization whose admin operates the hub."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.stdout.write("Preparing the database ...")
+        self.stdout.flush()
+        call_command("migrate_schemas", verbosity=0, interactive=False)
+        if Organization.objects.exists() or User.objects.exists():
+            return
+        with transaction.atomic():
+            new = create_organization(FIRST_ORGANIZATION, FIRST_ADMIN)
+            User.objects.filter(username=FIRST_ADMIN).update(is_staff=True, is_superuser=True)
+        self.stdout.write(welcome(new, FIRST_ADMIN))

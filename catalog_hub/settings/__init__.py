@@ -1,0 +1,7 @@
+"""Settings, all from the environment. The manual's configuration page lists the variables."""
+
+from catalog_hub.settings.admin import *  # noqa: F403
+from catalog_hub.settings.core import *  # noqa: F403
+from catalog_hub.settings.limits import *  # noqa: F403
+from catalog_hub.settings.security import *  # noqa: F403
+from catalog_hub.settings.workers import *  # noqa: F403

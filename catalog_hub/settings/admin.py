@@ -1,0 +1,25 @@
+"""How the two admin sites look."""
+
+from django.templatetags.static import static
+
+UNFOLD = {
+    "SITE_TITLE": "Catalog Hub",
+    "SITE_HEADER": "Catalog Hub",
+    "SITE_SYMBOL": "verified",
+    "SITE_URL": None,
+    "SITE_DROPDOWN": "catalog_hub.admin.navigation.places",
+    "SHOW_VIEW_ON_SITE": False,
+    "STYLES": [lambda request: static("catalog_hub/admin.css")],
+    "COLORS": {
+        "primary": {
+            "50": "#eff6ff", "100": "#dbeafe", "200": "#bfdbfe", "300": "#93c5fd", "400": "#60a5fa", "500": "#3b82f6",
+            "600": "#2563eb", "700": "#1d4ed8", "800": "#1e40af", "900": "#1e3a8a", "950": "#172554",
+        }
+    },
+}  # fmt: skip
+
+UNFOLD_ORGANIZATION = UNFOLD | {
+    "SITE_SUBHEADER": "catalog_hub.admin.navigation.organization_name",
+    "ENVIRONMENT": "catalog_hub.admin.navigation.organization_badge",
+    "SIDEBAR": {"navigation": "catalog_hub.admin.navigation.sidebar"},
+}

@@ -1,0 +1,43 @@
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import include, path, re_path
+from django.views import defaults
+from django.views.decorators.csrf import csrf_exempt
+from drf_spectacular.renderers import OpenApiJsonRenderer2
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
+
+from catalog_hub.admin import sign_in
+from catalog_hub.admin.platform import platform_site
+from tenants.api.access import MeView
+
+ORGANIZATION = "api/v1/organizations/<uuid:organization_id>/"
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"detail": "No such route. /api/v1/docs lists them."}, status=404)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": "The hub could not answer; its log says why. Try again."}, status=500)
+    return defaults.server_error(request)
+
+
+urlpatterns = [
+    path(ORGANIZATION, include("tenants.quality.urls")),
+    path(ORGANIZATION, include("tenants.api.urls")),
+    path(ORGANIZATION, include("integrations.api.urls")),
+    path(ORGANIZATION, include("integrations.api.config_import")),
+    path(ORGANIZATION, include("integrations.gate.urls")),
+    path("", include("catalog_hub.downloads")),
+    re_path(r"^api/v1/me/?$", MeView.as_view()),
+    re_path(r"^api/v1/schema/?$", SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2]), name="schema"),
+    re_path(r"^api/v1/docs/?$", SpectacularSwaggerView.as_view(url_name="schema")),
+    path("", include("catalog_hub.operations.urls")),
+    path("", sign_in.home),
+    path("invitations/<str:code>/", sign_in.invitation),
+    path("admin/login/", sign_in.SignIn.as_view()),
+    path("admin/", platform_site.urls),
+    re_path(r"^api/", no_such_route),
+]
+handler500 = server_error

@@ -1,0 +1,121 @@
+"""Every test runs on a real PostgreSQL with real commits, since the engine uses threads and `on_commit`."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from django.apps import apps
+from django.contrib.staticfiles.handlers import StaticFilesHandler
+from django.core.management import call_command
+from django.db import connection, connections
+from django.test.testcases import LiveServerThread
+from hypothesis import settings as hypothesis_settings
+
+from catalog_hub.local import supervisor
+from catalog_hub.local.postgres import PrivatePostgres
+from tenants.schemas import inside, leave_organization
+from tests.standins.datahub import DataHubStandIn
+from tests.support.api import Api, fresh_organization
+from tests.support.gms import Gms
+from tests.support.processes import RunningHub
+from tests.support.worker import Worker
+
+hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres(django_db_blocker):
+    home = Path(tempfile.mkdtemp(prefix="hub-test-"))
+    cluster = PrivatePostgres(home, options=["fsync=off", "log_min_messages=fatal"])
+    server = cluster.prepare()
+    server.start()
+    cluster.wait_until_ready(server)
+    connections.settings["default"]["HOST"] = str(cluster.sockets)
+    with django_db_blocker.unblock():
+        call_command("migrate_schemas", verbosity=0)
+        yield cluster
+        connections.close_all()
+    supervisor.stop([server])
+    shutil.rmtree(home)
+
+
+@pytest.fixture
+def database(postgres, settings, tmp_path):
+    """Emptied after the test. Organizations' schemas are kept for the next one, since migrating them is slow."""
+    settings.CATALOG_HUB_HOME = tmp_path / "home"
+    yield
+    leave_organization()
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT format('DELETE FROM %I.%I', schemaname, tablename) FROM pg_tables "
+            "WHERE (schemaname = 'public' OR schemaname LIKE 'org\\_%') AND tablename NOT IN "
+            "('django_migrations', 'django_content_type', 'auth_permission')"
+        )
+        cursor.execute(f"BEGIN; {'; '.join(statement for (statement,) in cursor.fetchall())}; COMMIT")
+    apps.get_model("contenttypes", "ContentType").objects.clear_cache()
+
+
+@pytest.fixture
+def api(database):
+    """The API of the organization `acme`, as its super admin."""
+    return Api(fresh_organization("acme"))
+
+
+@pytest.fixture
+def other_api(database):
+    return Api(fresh_organization("globex"))
+
+
+@pytest.fixture
+def in_acme(api):
+    """For tests that call services or read tenant models. An API call leaves the schema; use `inside` after one."""
+    with inside(api.organization):
+        yield api.organization
+
+
+@pytest.fixture
+def warehouse(api):
+    return api.create("datasources", name="warehouse", type="postgres")
+
+
+@pytest.fixture
+def worker(database):
+    return Worker()
+
+
+@pytest.fixture
+def datahub():
+    with DataHubStandIn(token="datahub-token") as standin:
+        yield standin
+
+
+@pytest.fixture
+def datahub_integration(api, datahub):
+    return api.create("catalog-integrations", kind="datahub", endpoint=datahub.url, auth_token=datahub.token)
+
+
+@pytest.fixture
+def gms():
+    """Any real GMS, for the end-to-end tests."""
+    return Gms.from_environment() or pytest.skip("Set DATAHUB_TEST_GMS_URL to run the end-to-end tests.")
+
+
+@pytest.fixture
+def hub_url(database, settings):
+    """The web side on a real socket, in this process and on this test's database. `worker` does the rest."""
+    server = LiveServerThread("127.0.0.1", StaticFilesHandler)
+    server.daemon = True
+    server.start()
+    server.is_ready.wait()
+    settings.CATALOG_HUB_PUBLIC_URL = f"http://127.0.0.1:{server.port}"
+    yield settings.CATALOG_HUB_PUBLIC_URL
+    server.terminate()
+
+
+@pytest.fixture(scope="module")
+def running_hub():
+    """`catalog-hub up`, with real workers. It takes a quarter of a minute to start."""
+    with RunningHub() as hub:
+        yield hub

@@ -1,0 +1,1 @@
+"""A stateful stand-in for each vendor, on a real loopback socket."""

@@ -1,0 +1,51 @@
+from django.utils import timezone
+
+
+class Worker:
+    """Does what the sweep and the Celery workers do, here and now."""
+
+    def run_due(self):
+        """One turn on each lane that has work due. Returns whether there was any."""
+        from integrations import tasks
+        from integrations.sync.schedule import lanes_with_work
+
+        due = [lane for lane in lanes_with_work().order_by("direction") if lane.due_at <= timezone.now()]
+        for lane in due:
+            task = tasks.emit_to_catalog if lane.direction == "outbound" else tasks.run_inbound_for_integration
+            task(str(lane.integration_id))
+        # A lane that follows changes always has work, so only its runs count.
+        return any(not lane.follows or lane.integration.runs.filter(finished_at=None).exists() for lane in due)
+
+    def drain(self):
+        """Until nothing is due now. What is backing off or waiting stays so."""
+        for _ in range(200):
+            if not self.run_due():
+                return
+        raise AssertionError("The lanes never ran out of work.")
+
+    def skip_waiting(self):
+        """As if every back-off and job poll had come due."""
+        from integrations.models import Delivery, Lane
+
+        now = timezone.now()
+        Lane.objects.filter(not_before__gt=now).update(not_before=now)
+        Delivery.objects.filter(status="pending", due_at__gt=now).update(due_at=now)
+
+    def settle(self, rounds=12):
+        """Drain, and let time pass, a number of times."""
+        for _ in range(rounds):
+            self.skip_waiting()
+            if not self.run_due():
+                return
+            self.drain()
+
+    def sync(self, api, integration, **options):
+        """Start a run, work until it ends, and return it."""
+        path = api.start_sync(integration, **options)
+        for _ in range(100):
+            self.drain()
+            if (run := api.read(path))["finished_at"]:
+                self.drain()
+                return run
+            self.skip_waiting()
+        raise AssertionError(f"The run never ended: {run}")
