@@ -1,4 +1,9 @@
-"""Each module of `commands` and `server` has `add_commands(subparsers)`, and sets `run` on its parsers."""
+"""Each module of `commands` and `server` has `add_commands(subparsers)`, and sets `run` on its parsers.
+
+A command that raises `CommandError` ends with that error's exit code, or with `error_exit_code` if its parser sets one.
+"""
+
+from __future__ import annotations
 
 import argparse
 import importlib
@@ -6,6 +11,9 @@ import importlib.util
 import pkgutil
 import sys
 from collections.abc import Sequence
+
+from catalog_hub.cli import output
+from catalog_hub.cli.errors import CommandError
 
 INTERRUPTED = 130
 
@@ -21,6 +29,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     try:
         return options.run(options) or 0
+    except CommandError as error:
+        output.complain(error)
+        return getattr(options, "error_exit_code", error.exit_code)
     except KeyboardInterrupt:
         return INTERRUPTED
 

@@ -1,0 +1,150 @@
+"""The hub's API, for the client commands. Like them, it needs only the standard library of Python 3.8."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from catalog_hub.cli import output
+from catalog_hub.cli.errors import CommandError, Refused, Unreachable
+from catalog_hub.cli.multipart import Multipart
+
+if TYPE_CHECKING:
+    from catalog_hub.cli.transport import Reply
+
+FIRST_PAUSE = 0.5
+LONGEST_PAUSE = 15.0
+# However little is left of `retry_for`, a hub that is at work on a request gets this long to answer it.
+SHORTEST_WAIT = 30.0
+PAGE_SIZE = 1000
+
+
+class Hub:
+    """A path is relative to the token's organization, such as `assets` or `catalog-integrations/ID/sync`.
+
+    Each request is tried again for `retry_for` seconds while the hub is unreachable or busy, so leave
+    that at 0 for a request that must not happen twice.
+    """
+
+    def __init__(self, url: str, token: str, retry_for: float = 0) -> None:
+        self.url = url.rstrip("/")
+        self.retry_for = retry_for
+        self._token = token
+        self._me: dict[str, Any] | None = None
+
+    @classmethod
+    def from_environment(cls, retry_for: float = 0) -> Hub:
+        url, token = (os.environ.get(name, "").strip() for name in ("CATALOG_HUB_URL", "CATALOG_HUB_TOKEN"))
+        if not _is_web_address(url):
+            raise Unreachable("Set CATALOG_HUB_URL to the hub's address, such as https://hub.example.com.")
+        if not (token and token.isascii() and token.isprintable()):
+            raise Unreachable("Set CATALOG_HUB_TOKEN to an API token. A super admin makes one in the hub's admin.")
+        return cls(url, token, retry_for)
+
+    @property
+    def me(self) -> dict[str, Any]:
+        """The token's `organization_id`, `slug` and `role`."""
+        if self._me is None:
+            reply = self._send("GET", f"{self.url}/api/v1/me")
+            me = _decoded(reply)
+            if not (isinstance(me, dict) and "organization_id" in me):
+                raise self._not_a_hub(reply)
+            self._me = me
+        return self._me
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self._json(self._send("GET", self._address(path, query)))
+
+    def get_text(self, path: str) -> str:
+        return self._send("GET", self._address(path)).body.decode(errors="replace")
+
+    def list(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
+        """Every row of every page."""
+        query = {"page_size": PAGE_SIZE, **query}
+        while True:
+            page = self.get(path, **query)
+            yield from page["results"]
+            if not page["next"]:
+                return
+            # Only the query: behind a proxy, the hub may not know the address that reaches it.
+            query = dict(parse_qsl(urlsplit(page["next"]).query))
+
+    def post(self, path: str, body: Any = None) -> Any:
+        data = json.dumps({} if body is None else body).encode()
+        return self._json(self._send("POST", self._address(path), data, {"Content-Type": "application/json"}))
+
+    def upload(self, path: str, files: Sequence[Path], fields: Mapping[str, str | None]) -> tuple[int, Any]:
+        """Stream these as the repeated field `files`, and give the reply's status and JSON."""
+        with Multipart(files, fields) as body:
+            reply = self._send("POST", self._address(path), body, body.headers)
+        return reply.status, self._json(reply)
+
+    def _address(self, path: str, query: Mapping[str, Any] | None = None) -> str:
+        given = urlencode({name: value for name, value in (query or {}).items() if value is not None}, errors="replace")
+        address = f"{self.url}/api/v1/organizations/{self.me['organization_id']}/{path}"
+        return f"{address}?{given}" if given else address
+
+    def _send(self, method: str, url: str, body: Any = None, headers: Mapping[str, str] | None = None) -> Reply:
+        from catalog_hub.cli import transport  # TLS and HTTP take longer to import than all the rest
+
+        headers = {"Authorization": f"Bearer {self._token}", "User-Agent": "catalog-hub", **(headers or {})}
+        deadline = time.monotonic() + self.retry_for
+        pause = FIRST_PAUSE
+        while True:
+            asked_pause = 0.0
+            try:
+                reply = transport.send(method, url, body, headers, max(deadline - time.monotonic(), SHORTEST_WAIT))
+            except transport.NoAnswer as error:
+                problem = f"The hub at {self.url} could not be reached: {error}."
+                if error.lasting:
+                    raise Unreachable(problem) from None
+            else:
+                if reply.status < 500 and reply.status not in (408, 429):
+                    return self._accepted(reply)
+                problem = f"The hub at {self.url} is not taking requests (HTTP {reply.status})."
+                asked_pause = reply.retry_after
+            left = deadline - time.monotonic()
+            if left <= 0 or asked_pause > left:
+                raise Unreachable(problem)
+            if pause == FIRST_PAUSE:
+                output.complain(f"{problem} Trying again for up to {left:.0f} s.")
+            time.sleep(min(max(pause, asked_pause), left))
+            pause = min(pause * 2, LONGEST_PAUSE)
+
+    def _accepted(self, reply: Reply) -> Reply:
+        if reply.status < 300:
+            return reply
+        if reply.status < 400:  # not followed, or the token would go wherever it points
+            raise Unreachable(f"{self.url} redirects to {reply.location}. Set CATALOG_HUB_URL to the hub's address.")
+        if reply.status == 413 and _decoded(reply) is None:
+            raise Refused(413, "A proxy in front of the hub refused the request as too large. Compress it with gzip.")
+        raise Refused(reply.status, self._json(reply))
+
+    def _json(self, reply: Reply) -> Any:
+        if (body := _decoded(reply)) is None:
+            raise self._not_a_hub(reply)
+        return body
+
+    def _not_a_hub(self, reply: Reply) -> CommandError:
+        return Unreachable(f"{self.url} did not answer as a Catalog Hub (HTTP {reply.status}). Check CATALOG_HUB_URL.")
+
+
+def _decoded(reply: Reply) -> Any:
+    with contextlib.suppress(ValueError):
+        return json.loads(reply.body)
+    return None
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        plain = url.isascii() and url.isprintable() and " " not in url and "@" not in parts.netloc
+        return plain and parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

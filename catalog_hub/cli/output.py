@@ -1,0 +1,50 @@
+"""Printing. Names and messages are other people's text, which must not be able to steer a terminal."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
+
+# C0 and C1 controls, line separators, and the marks that reverse the direction of text.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(value: object) -> str:
+    """On one line, with control characters spelled out."""
+    return _CONTROLS.sub(lambda found: ascii(found.group())[1:-1], re.sub(r"[\t\r\n]+", " ", str(value)))
+
+
+def say(line: object = "") -> None:
+    _write(sys.stdout, plain(line))
+
+
+def complain(message: object) -> None:
+    for line in str(message).split("\n"):
+        _write(sys.stderr, f"catalog-hub: {plain(line)}")
+
+
+def warn(message: object) -> None:
+    _write(sys.stderr, f"warning: {plain(message)}")
+
+
+def show_json(value: Any) -> None:
+    _write(sys.stdout, json.dumps(value, indent=2))
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Columns of whole numbers are aligned to the right."""
+    rows = list(rows)
+    numeric = [all(isinstance(row[column], int) for row in rows) for column in range(len(header))]
+    lines = [[plain("" if cell is None else cell) for cell in row] for row in [header, *rows]]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
+    for line in lines:
+        cells = (cell.rjust(widths[at]) if numeric[at] else cell.ljust(widths[at]) for at, cell in enumerate(line))
+        say("  ".join(cells).rstrip())
+
+
+def _write(stream: TextIO, line: str) -> None:
+    encoding = stream.encoding or "utf-8"  # a scheduler's locale is often ASCII
+    print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
