@@ -50,6 +50,9 @@ class AddressPolicy:
                     hosts.add(_plain_host(target))
         return cls(tuple(networks), frozenset(hosts))
 
+    def lists(self, host: str) -> bool:
+        return _plain_host(host) in self.hosts
+
     def refusal(self, host: str, address: Address) -> str | None:
         """Why `host` may not be reached at `address`, or None if it may."""
         if isinstance(address, IPv6Address) and address.ipv4_mapped:
@@ -59,7 +62,7 @@ class AddressPolicy:
             return f"{where} is a link-local, metadata or reserved address, which no setting can allow."
         if address.is_global and not any(address in network for network in NOT_PUBLIC):
             return None
-        if _plain_host(host) in self.hosts or any(address in network for network in self.networks):
+        if self.lists(host) or any(address in network for network in self.networks):
             return None
         return (
             f"{where} is a private or loopback address. To allow it, the hub's operator adds it to "

@@ -13,6 +13,7 @@ import urllib3
 from integrations.http.addresses import AddressPolicy
 from integrations.http.deadline import Deadline
 from integrations.http.errors import CatalogError, NeedsPerson, Temporary, TimedOut
+from integrations.http.proxy import Proxy
 from integrations.http.reply import Reply
 from integrations.http.tls import Tls
 from integrations.http.transport import GuardedAdapter
@@ -36,6 +37,7 @@ class HttpClient:
         timeout: float = 30,
         tls: Tls | None = None,
         extra_headers: Mapping[str, str] | None = None,
+        proxy: Proxy | None = None,
     ) -> None:
         self.policy, self.peer, self.timeout, self.max_reply_bytes = policy, peer, timeout, max_reply_bytes
         self.extra_headers = dict(extra_headers or {})
@@ -45,7 +47,20 @@ class HttpClient:
         self._session.trust_env = False
         self._session.headers["User-Agent"] = "catalog-hub"
         self._session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
-        self._adapter = GuardedAdapter(policy, tls or Tls())
+        self._adapter = GuardedAdapter(policy, tls or Tls(), proxy)
+
+    def for_third_party(self, peer: str, tls: Tls | None = None) -> "HttpClient":
+        """A client with the same guard, proxy and limits, and none of this one's headers or certificates."""
+        other = HttpClient(
+            self.policy,
+            peer=peer,
+            max_reply_bytes=self.max_reply_bytes,
+            timeout=self.timeout,
+            tls=tls,
+            proxy=self._adapter.proxy,
+        )
+        other.finish_by = self.finish_by
+        return other
 
     def close(self) -> None:
         self._adapter.close()

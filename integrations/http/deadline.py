@@ -1,18 +1,22 @@
 """A limit on a whole call. Socket timeouts restart with each byte, so a dripping server would never trip them."""
 
 import contextlib
+import os
 import socket
 import threading
+import time
 from contextvars import ContextVar
 from typing import Self
 
-_current: ContextVar["Deadline | None"] = ContextVar("deadline", default=None)
+_current: ContextVar["Deadline"] = ContextVar("deadline")
 
 
 class Deadline:
     def __init__(self, seconds: float) -> None:
         self.expired = False
-        self._socket: socket.socket | None = None
+        self._ends_at = time.monotonic() + seconds
+        self._watched: socket.socket | None = None
+        self._lock = threading.Lock()
         self._timer = threading.Timer(seconds, self._expire)
         self._timer.daemon = True
 
@@ -23,18 +27,31 @@ class Deadline:
 
     def __exit__(self, *_: object) -> None:
         self._timer.cancel()
-        self._socket = None
+        self._replace_watched(None)
         _current.reset(self._token)
 
     @staticmethod
-    def watch(connection: socket.socket) -> None:
-        if deadline := _current.get():
-            deadline._socket = connection
-            if deadline.expired:
-                deadline._expire()
+    def current() -> "Deadline":
+        return _current.get()
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self._ends_at - time.monotonic(), 0.001)
+
+    def watch(self, connection: socket.socket) -> None:
+        """Cut this connection when time is up. A duplicate is kept, since starting TLS takes over the original."""
+        self._replace_watched(socket.socket(fileno=os.dup(connection.fileno())))
+        if self.expired:
+            self._expire()
+
+    def _replace_watched(self, duplicate: socket.socket | None) -> None:
+        with self._lock:
+            if self._watched:
+                self._watched.close()
+            self._watched = duplicate
 
     def _expire(self) -> None:
         self.expired = True
-        if connection := self._socket:
-            with contextlib.suppress(OSError):
-                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # beneath TLS, which the reader is inside
+        with self._lock, contextlib.suppress(OSError):
+            if self._watched:
+                self._watched.shutdown(socket.SHUT_RDWR)

@@ -12,31 +12,65 @@ from urllib3.util.connection import create_connection
 
 from integrations.http.addresses import AddressPolicy, Blocked
 from integrations.http.deadline import Deadline
+from integrations.http.errors import Temporary
+from integrations.http.proxy import Proxy, authority
 from integrations.http.tls import Tls
 
 
 class _Guarded(HTTPConnection):
-    def __init__(self, *args: Any, policy: AddressPolicy, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, policy: AddressPolicy, via: Proxy | None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.policy = policy
+        self.policy, self.name = policy, self._dns_host.strip("[]")
+        self.via = via if via and via.serves(self.name) else None
+
+    def request(self, method: str, url: str, body: Any = None, headers: Any = None, **options: Any) -> None:  # type: ignore[override]
+        if self.via and not isinstance(self, HTTPSConnection):
+            url = f"http://{self._target_for_proxy()}{url}"
+            headers = {**headers, **self.via.headers, "Host": authority(self.name, self.port).removesuffix(":80")}
+        if self.sock:
+            Deadline.current().watch(self.sock)
+        super().request(method, url, body, headers, **options)
 
     def _new_conn(self) -> socket.socket:
+        if self.via:
+            return self._dial_proxy(self.via)
         # The vetted address is dialled; the Host header, SNI and the certificate check keep the name.
-        *others, last = self.policy.vet(self._dns_host.strip("[]"), self.port)
+        *others, last = self.policy.vet(self.name, self.port)
         for address in others:
-            try:
-                return self._dial(address)
+            try:  # one that never answers must leave time for the next
+                return self._dial(address, self.port, share_of_time=0.5)
             except OSError:
                 continue
-        return self._dial(last)
+        return self._dial(last, self.port)
 
-    def _dial(self, address: str) -> socket.socket:
-        return create_connection((address, self.port), self.timeout, socket_options=self.socket_options)
+    def _dial(self, address: str, port: int, share_of_time: float = 1) -> socket.socket:
+        deadline = Deadline.current()
+        seconds = deadline.seconds_left * share_of_time
+        connection = create_connection((address, port), seconds, socket_options=self.socket_options)
+        connection.settimeout(deadline.seconds_left)
+        deadline.watch(connection)
+        return connection
 
-    def getresponse(self) -> Any:
-        assert self.sock
-        Deadline.watch(self.sock)
-        return super().getresponse()
+    def _dial_proxy(self, proxy: Proxy) -> socket.socket:
+        tunnel_to = self._target_for_proxy() if isinstance(self, HTTPSConnection) else None
+        try:
+            connection = self._dial(proxy.host, proxy.port)
+        except OSError:
+            raise Temporary("The hub's outbound proxy cannot be reached. Tell the hub's operator.") from None
+        try:
+            if tunnel_to:
+                proxy.open_tunnel(connection, tunnel_to)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _target_for_proxy(self) -> str:
+        """Given a name, the proxy would resolve it anew. So it gets only names that the operator has listed."""
+        if self.policy.lists(self.name):
+            self.policy.check_host(self.name)
+            return authority(self.name, self.port)
+        return authority(self.policy.vet(self.name, self.port)[0], self.port)
 
 
 class _GuardedTls(_Guarded, HTTPSConnection):
@@ -44,8 +78,8 @@ class _GuardedTls(_Guarded, HTTPSConnection):
 
 
 class GuardedAdapter(HTTPAdapter):
-    def __init__(self, policy: AddressPolicy, tls: Tls) -> None:
-        self.policy, self.tls = policy, tls
+    def __init__(self, policy: AddressPolicy, tls: Tls, proxy: Proxy | None) -> None:
+        self.policy, self.tls, self.proxy = policy, tls, proxy
         super().__init__(pool_maxsize=32)
 
     @cached_property
@@ -61,7 +95,7 @@ class GuardedAdapter(HTTPAdapter):
     def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> HTTPConnectionPool:
         pool = super().get_connection_with_tls_context(*args, **kwargs)
         assert isinstance(pool, HTTPConnectionPool)
-        pool.conn_kw["policy"] = self.policy
+        pool.conn_kw.update(policy=self.policy, via=self.proxy)
         pool.ConnectionCls = _GuardedTls if isinstance(pool, HTTPSConnectionPool) else _Guarded
         return pool
 

@@ -1,5 +1,6 @@
 """Making a connector from an integration."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from django.conf import settings
 from integrations.connectors.base import Connector, Context, NeedsPerson, Secrets, Settings
 from integrations.http.addresses import AddressPolicy
 from integrations.http.client import HttpClient
+from integrations.http.proxy import Proxy
 from integrations.http.tls import Tls
 from integrations.models import CatalogIntegration
 from integrations.sync.journal import RunJournal
@@ -22,6 +24,12 @@ from tenants.models import Organization
 
 def address_policy(organization: Organization) -> AddressPolicy:
     return AddressPolicy.from_allowlist(settings.DATASOURCE_NETWORK_ALLOWLIST, organization.slug)
+
+
+def outbound_proxy() -> Proxy | None:
+    url = os.environ.get("CATALOG_HUB_OUTBOUND_PROXY", "").strip()
+    exempt = os.environ.get("CATALOG_HUB_NO_PROXY", "").replace(",", " ").split()
+    return Proxy.from_url(url, exempt) if url else None
 
 
 def organization_folder(organization: Organization) -> Path:
@@ -55,6 +63,7 @@ def connect(
         timeout=config.timeout_sec,
         tls=tls_of(config, secrets),
         extra_headers=secrets.extra_headers,
+        proxy=outbound_proxy(),
     )
     context = Context(
         endpoint=integration.endpoint,

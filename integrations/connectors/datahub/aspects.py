@@ -1,15 +1,17 @@
 """What we write to DataHub. Every value comes from stored data, never the clock, so a resend overwrites itself."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from integrations.connectors.base import Check, Run, Standing
+from integrations.connectors.base import Check, Profile, Run, Standing, Table
+from integrations.connectors.datahub import urns
 
 RESULT_TYPES = {"failed": "FAILURE", "errored": "ERROR", "warned": "SUCCESS", "passed": "SUCCESS"}
 WHOLE_TABLE = {"type": "FULL_TABLE", "partition": "FULL_TABLE_SNAPSHOT"}
+SYNC_MARKER = {"emitModeMarker": "sync"}
 MAX_RULES_LENGTH = 100_000
 MAX_NAMED = 20
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -20,18 +22,25 @@ class Proposal:
     urn: str
     aspect: str
     value: dict[str, Any]
+    marked_sync: bool = False
+
+    @property
+    def entity_type(self) -> str:
+        return self.urn.split(":", 3)[2]
+
+    def envelope(self, aspect_value: str | bytes) -> dict[str, Any]:
+        envelope = {
+            "entityType": self.entity_type,
+            "entityUrn": self.urn,
+            "changeType": "UPSERT",
+            "aspectName": self.aspect,
+            "aspect": {"contentType": "application/json", "value": aspect_value},
+        }
+        return envelope | {"systemMetadata": {"properties": SYNC_MARKER}} if self.marked_sync else envelope
 
     def as_json(self) -> str:
         """The aspect is JSON inside a byte string, so it is encoded twice, and in ASCII."""
-        return json.dumps(
-            {
-                "entityType": self.urn.split(":", 3)[2],
-                "entityUrn": self.urn,
-                "changeType": "UPSERT",
-                "aspectName": self.aspect,
-                "aspect": {"contentType": "application/json", "value": json.dumps(self.value)},
-            }
-        )
+        return json.dumps(self.envelope(json.dumps(self.value)))
 
 
 def millis(moment: datetime) -> int:
@@ -60,6 +69,15 @@ def assertion_info(urn: str, dataset_urn: str, key: str, checks: Sequence[Check]
     return Proposal(urn, "assertionInfo", value)
 
 
+def check_info(urn: str, dataset_urn: str, key: str, check: Check, url: str) -> Proposal:
+    info = assertion_info(urn, dataset_urn, key, [check], url)
+    info.value["description"] = f"{check.validation}: {check.name}"
+    info.value["customProperties"] |= {"validation": check.validation, "check_key": check.key}
+    if field := urns.column(dataset_urn, check.column):
+        info.value["customAssertion"]["field"] = field
+    return info
+
+
 def made_by_the_hub(urn: str) -> Proposal:
     return Proposal(urn, "dataPlatformInstance", {"platform": "urn:li:dataPlatform:catalog-hub"})
 
@@ -77,25 +95,73 @@ def run_event(urn: str, dataset_urn: str, shown: Run | Standing) -> Proposal:
         native["validation"] = shown.validation
         if shown.tool_url:
             native["url"] = shown.tool_url
-    result: dict[str, Any] = {
+    result = {
         "type": RESULT_TYPES[shown.verdict],
         "actualAggValue": float(counts["passed"]),
         "nativeResults": native,
         "externalUrl": shown.url,
     }
-    if shown.verdict == "errored":
-        result["error"] = {"type": "UNKNOWN_ERROR"}
+    run_id = shown.run_id if isinstance(shown, Run) else f"{event_id(shown)}-{urn[-8:]}"
+    value = _event(urn, dataset_urn, millis(shown.at), run_id, event_id(shown), result)
+    return Proposal(urn, "assertionRunEvent", value, wants_sync(shown))
+
+
+def check_event(urn: str, table: Table, run_id: str, at: int, result_type: str, status: str) -> Proposal:
+    """The same whether it is made from a run or from the standing, so that neither repeats the other."""
+    result = {"type": result_type, "nativeResults": {"status": status}, "externalUrl": table.hub_url}
+    return Proposal(urn, "assertionRunEvent", _event(urn, table.catalog_id, at, run_id, run_id, result))
+
+
+def wants_sync(shown: Run | Standing) -> bool:
+    return isinstance(shown, Run) and shown.emit_mode == "sync"
+
+
+def dataset_profile(dataset_urn: str, profile: Profile) -> Proposal:
     value = {
-        "timestampMillis": millis(shown.at),
-        "runId": shown.run_id if isinstance(shown, Run) else f"{event_id(shown)}-{urn[-8:]}",
-        "messageId": event_id(shown),
+        "timestampMillis": millis(profile.at),
+        "messageId": str(profile.id),
+        "partitionSpec": WHOLE_TABLE,
+        "rowCount": profile.row_count,
+        "columnCount": len(profile.columns) or None,
+        "fieldProfiles": [_field_profile(column, profile.row_count) for column in profile.columns] or None,
+    }
+    return Proposal(dataset_urn, "datasetProfile", _without_nulls(value))
+
+
+def _field_profile(column: Mapping[str, Any], rows: int | None) -> dict[str, Any]:
+    nulls, distinct = column.get("null_count"), column.get("distinct_count")
+    return _without_nulls(
+        {
+            "fieldPath": column["name"],
+            "nullCount": nulls,
+            "nullProportion": _share(nulls, rows),
+            "uniqueCount": distinct,
+            "uniqueProportion": _share(distinct, rows and rows - (nulls or 0)),
+            **{name: str(column[name]) for name in ("min", "max", "mean") if column.get(name) is not None},
+        }
+    )
+
+
+def _share(part: int | None, whole: int | None) -> float | None:
+    """Counts may be estimates, so a part can exceed its whole."""
+    return min(part / whole, 1.0) if part is not None and whole and whole > 0 else None
+
+
+def _without_nulls(record: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in record.items() if value is not None}
+
+
+def _event(urn: str, dataset_urn: str, at: int, run_id: str, message_id: str, result: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "timestampMillis": at,
+        "runId": run_id,
+        "messageId": message_id,
         "status": "COMPLETE",
         "assertionUrn": urn,
         "asserteeUrn": dataset_urn,
         "partitionSpec": WHOLE_TABLE,
-        "result": result,
+        "result": result | {"error": {"type": "UNKNOWN_ERROR"}} if result["type"] == "ERROR" else result,
     }
-    return Proposal(urn, "assertionRunEvent", value)
 
 
 def _listing(names: list[str], separator: str) -> str:

@@ -1,18 +1,16 @@
 """DataHub's metadata service over HTTP."""
 
 import json
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from integrations.connectors.base import Context, NeedsPerson, Refused, ServerFault
-from integrations.connectors.datahub.aspects import Proposal
 from integrations.connectors.datahub.settings import DataHubSettings
 from integrations.http.reply import Reply
+from integrations.http.retries import Retries
 
-MAX_PROPOSALS = 200
-MAX_BYTES = 15 * 1024 * 1024
+NO_ENDPOINT = "This integration has no endpoint, so it cannot read from DataHub. Add the address of GMS."
 
 
 @dataclass(frozen=True)
@@ -30,34 +28,48 @@ class Answer:
 class Gms:
     def __init__(self, context: Context[DataHubSettings]) -> None:
         self.context = context
+        self.retries = Retries(context.settings.retry_max_times, context.settings.retry_status_codes)
         self.headers = {"Content-Type": "application/json", "X-RestLi-Protocol-Version": "2.0.0"}
         if context.secrets.auth_token:
             self.headers["Authorization"] = f"Bearer {context.secrets.auth_token}"
 
     def request(self, method: str, path: str, **body: Any) -> Reply:
-        return self.context.http.request(method, self.context.endpoint + path, headers=self.headers, **body)
+        """With quick retries: all that we ask of GMS may be asked twice."""
+        http, endpoint = self.context.http, self.context.endpoint
+        if not endpoint:
+            raise NeedsPerson(NO_ENDPOINT)
+        return self.retries.run(
+            lambda: http.request(method, endpoint + path, headers=self.headers, **body), http.finish_by
+        )
 
     def graphql(self, query: str, **variables: Any) -> Answer:
         reply = self.request("POST", "/api/graphql", data=json.dumps({"query": query, "variables": variables}))
         try:
-            body = reply.raise_for_status().json()
+            body = self.json_of(reply)
         except Refused as error:  # a query has no item that could be to blame
             raise NeedsPerson(str(error)) from None
         if not isinstance(body, dict) or not body.keys() & {"data", "errors"}:
             raise ServerFault(f"{reply.peer} sent something other than a GraphQL answer.")
         return Answer(body.get("data") or {}, body.get("errors") or [])
 
-    def ingest(self, proposals: Sequence[Proposal]) -> None:
-        """Synchronously, since DataHub reports no refusal of a write that it only queued."""
-        for batch in _batches(proposals):
-            body = f'{{"proposals": [{",".join(batch)}], "async": "false"}}'
-            self.request("POST", "/aspects?action=ingestProposalBatch", data=body).raise_for_status().json()
+    def json_of(self, reply: Reply) -> Any:
+        """The body of a good reply. For a bad one, the error says so if the endpoint is to blame."""
+        try:
+            return reply.raise_for_status().json()
+        except NeedsPerson:
+            if reply.status != 401:
+                self.refuse_frontend()
+            raise
 
-    def delete(self, urn: str) -> None:
-        """For good: a soft-deleted assertion still counts against its dataset's health."""
-        reply = self.request("POST", "/entities?action=delete", data=json.dumps({"urn": urn}))
-        if reply.status not in (400, 422):  # a URN that DataHub refuses was never stored either
-            reply.raise_for_status()
+    def refuse_frontend(self) -> None:
+        """The frontend answers GraphQL too, but takes no writes. Only GMS has `noCode` in its /config."""
+        reply = self.request("GET", "/config")
+        if reply.ok and b'"noCode"' not in reply.body:
+            parts = urlsplit(self.context.endpoint)
+            raise NeedsPerson(
+                f"{self.context.endpoint} is not GMS, DataHub's metadata service. If it is the frontend, set the "
+                f"endpoint to {parts.scheme}://{parts.netloc}/api/gms, or to GMS's own address (usually on port 8080)."
+            )
 
     def page_of(self, dataset_urn: str) -> str:
         """The dataset's page for people, if we can tell where the frontend is."""
@@ -67,17 +79,3 @@ class Gms:
         elif not base and endpoint.endswith(":8080") and not urlsplit(endpoint).path:
             base = endpoint.removesuffix("8080") + "9002"
         return f"{base}/dataset/{quote(dataset_urn, safe=':(),')}" if base else ""
-
-
-def _batches(proposals: Sequence[Proposal]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for proposal in proposals:
-        text = proposal.as_json()
-        if batch and (len(batch) == MAX_PROPOSALS or size + len(text) > MAX_BYTES):
-            yield batch
-            batch, size = [], 0
-        batch.append(text)
-        size += len(text)
-    if batch:
-        yield batch

@@ -1,66 +1,79 @@
-"""One assertion for each asset. Its runs are the results as they were, and its newest event is the standing."""
+"""Badges and profiles, over whichever transport."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from integrations.connectors.base import Done, Location, Outcome, Publisher, Run, Standing, Table, Unmatched, Update
-from integrations.connectors.datahub import aspects, locating, urns
-from integrations.connectors.datahub.aspects import Proposal
-from integrations.connectors.datahub.gms import Gms
+from integrations.connectors.base import (
+    Done,
+    Location,
+    Outcome,
+    ProfileUpdate,
+    Publisher,
+    ServerFault,
+    Table,
+    Unmatched,
+    Update,
+)
+from integrations.connectors.datahub import aspects, locating
+from integrations.connectors.datahub.assertions import PerAsset, PerCheck, Plan
 from integrations.connectors.datahub.settings import DataHubSettings
+from integrations.connectors.datahub.sink import Sink
 
 
 class Publishing(Publisher):
-    """A table's memory has the `assertions` that we may have made for it, and the event last `shown` on the newest."""
+    """A table's memory has the `assertions` that we may have made for it. Those no longer wanted are deleted."""
 
     keeps_history = True
-    gms: Gms
     settings: DataHubSettings
+    sink: Sink
+
+    @abstractmethod
+    def find_datasets(self, urns: Sequence[str]) -> locating.Found:
+        """Those of these that the catalog has."""
 
     def locate(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
-        return locating.locate(self.gms, tables)
+        return locating.locate(self.find_datasets, tables)
 
     def intend(self, update: Update) -> Mapping[str, Any]:
-        made, urn = update.memory.get("assertions", []), self._assertion(update.table)
-        return {"assertions": [*made, urn]} if update.standing and made[-1:] != [urn] else update.memory
+        made = update.memory.get("assertions", [])
+        wanted = self._layout.urns(update.table, update.standing) if update.standing else []
+        if set(wanted) <= set(made):
+            return update.memory
+        return {"assertions": list(dict.fromkeys(made + wanted)), "newest": update.memory.get("newest", {})}
 
     def publish(self, updates: Sequence[Update]) -> Sequence[Outcome]:
-        proposals: list[Proposal] = []
-        memories: list[dict[str, Any]] = []
-        for update in updates:
-            memory = {}
-            if update.standing:
-                urn, present = self._assertion(update.table), self._present(update.standing)
-                proposals += self._proposals(update, urn, present)
-                memory = {"assertions": [urn], "shown": aspects.event_id(present)}
-            memories.append(memory)
-        self.gms.ingest(proposals)
+        plans = [self._layout.plan(each, each.standing) if each.standing else Plan([], {}) for each in updates]
+        self.sink.write([proposal for plan in plans for proposal in plan.proposals])
         # Only now, so that a failing dataset is never without a failing assertion.
-        for update, memory in zip(updates, memories, strict=True):
-            for old in set(update.memory.get("assertions", ())) - set(memory.get("assertions", ())):
-                self.gms.delete(old)
-        return [Done(memory=memory) for memory in memories]
+        made = {urn for update in updates for urn in update.memory.get("assertions", ())}
+        if unwanted := made.difference(*(plan.memory.get("assertions", ()) for plan in plans)):
+            self.sink.delete(sorted(unwanted))
+        return [Done(memory=plan.memory) for plan in plans]
 
-    def _assertion(self, table: Table) -> str:
-        literal = self.settings.assertion_urn == "literal"
-        return urns.assertion(table.catalog_id, urns.assertion_key(table), literal=literal)
+    def publish_profiles(self, updates: Sequence[ProfileUpdate]) -> Sequence[Outcome]:
+        """A profile creates the dataset that it names, so even a confirmed link is looked up again."""
+        found = self.find_datasets([update.table.catalog_id for update in updates])
+        if found.problem:
+            raise ServerFault(f"DataHub could not say which datasets it has: {found.problem}")
+        self.sink.write(
+            [
+                aspects.dataset_profile(update.table.catalog_id, profile)
+                for update in updates
+                if update.table.catalog_id in found.pages
+                for profile in update.profiles
+            ]
+        )
+        return [Done() if each.table.catalog_id in found.pages else _not_there(each.table) for each in updates]
 
-    def _present(self, standing: Standing) -> Run | Standing:
-        """What the assertion's newest event must be."""
-        run_suffices = standing.told_by_newest_run or self.settings.badge == "last_run"
-        return standing.newest_run if standing.newest_run and run_suffices else standing
+    @property
+    def _layout(self) -> PerAsset | PerCheck:
+        return PerCheck(self.settings) if self.settings.assertions == "check" else PerAsset(self.settings)
 
-    def _proposals(self, update: Update, urn: str, present: Run | Standing) -> list[Proposal]:
-        assert update.standing
-        table, shown = update.table, update.memory.get("shown")
-        checks = present.checks if self.settings.badge == "last_run" else update.standing.checks
-        proposals = [aspects.assertion_info(urn, table.catalog_id, urns.assertion_key(table), checks, table.hub_url)]
-        if update.resend or shown is None:
-            proposals.append(aspects.made_by_the_hub(urn))
-        # The present goes first, so that an older pass in a backlog is never the newest event.
-        events = {aspects.event_id(each): each for each in (present, *update.runs)}
-        return proposals + [
-            aspects.run_event(urn, table.catalog_id, each)
-            for id, each in events.items()
-            if update.resend or id != shown
-        ]
+
+def _not_there(table: Table) -> Unmatched:
+    return Unmatched(
+        f"DataHub was not seen to have {table.catalog_id}, and a profile would create it. "
+        "The profile is sent once the dataset is found.",
+        gone=table.confirmed,
+    )

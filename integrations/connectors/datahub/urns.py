@@ -20,8 +20,7 @@ class DatasetKey(NamedTuple):
 
     @property
     def urn(self) -> str:
-        name = self.name.translate(str.maketrans(_ESCAPES))
-        return f"urn:li:dataset:(urn:li:dataPlatform:{self.platform},{name},{self.env})"
+        return f"urn:li:dataset:(urn:li:dataPlatform:{self.platform},{_escaped(self.name)},{self.env})"
 
 
 def parse_dataset(urn: str) -> DatasetKey:
@@ -44,8 +43,7 @@ def check_dataset(urn: str) -> None:
         )
     if key.env == "STAGING":
         raise ValueError("DataHub would drop this URN. It spells that environment STG.")
-    length = len(quote_plus(urn, safe="*")) + 2 * urn.count("~")
-    if length > MAX_ENCODED_LENGTH:
+    if (length := _encoded_length(urn)) > MAX_ENCODED_LENGTH:
         raise ValueError(
             f"Its URN is {length:,} characters long once URL-encoded, and DataHub drops any over "
             f"{MAX_ENCODED_LENGTH}. Use a shorter name."
@@ -80,3 +78,18 @@ def assertion_key(table: Table) -> str:
 def assertion(dataset_urn: str, key: str, *, literal: bool = False) -> str:
     text = f"{dataset_urn}::{key}"
     return "urn:li:assertion:" + (text if literal else hashlib.sha256(text.encode()).hexdigest()[:32])
+
+
+def column(dataset_urn: str, path: str) -> str | None:
+    """None if DataHub would refuse it, and with it the aspect that names it."""
+    urn = f"urn:li:schemaField:({dataset_urn},{_escaped(path)})"
+    return urn if path.strip() and _encoded_length(urn) <= MAX_ENCODED_LENGTH else None
+
+
+def _escaped(part: str) -> str:
+    return part.translate(str.maketrans(_ESCAPES))
+
+
+def _encoded_length(urn: str) -> int:
+    """As Java counts it."""
+    return len(quote_plus(urn, safe="*")) + 2 * urn.count("~")

@@ -17,7 +17,7 @@ def judge(proposal):
         aspect = ASPECT_NAME_MAP[proposal["aspectName"]].from_obj(value)
         assert aspect.validate()
         assert _within(value, aspect.to_obj()), "a field is not in the schema"
-        for urn in (value.get("asserteeUrn"), value.get("assertionUrn")):
+        for urn in (value.get("asserteeUrn"), value.get("assertionUrn"), value.get("customAssertion", {}).get("field")):
             assert urn is None or Urn.from_string(urn)
     except (Exception, InvalidUrnError) as error:
         raise ValueError(f"Failed to validate {proposal['aspectName']}: {error}") from None
@@ -35,10 +35,15 @@ class Writes:
         self.aspects = defaultdict(dict)  # by URN and name
         self.timeseries = defaultdict(dict)  # by (URN, aspect name), then by what GMS makes a document's id from
         self.refusals = []
+        self.has_batch_action = True
 
     def handle_write(self, request):
         if request.target == "/aspects?action=ingestProposalBatch":
-            return self._ingest(request.json()["proposals"])
+            if not self.has_batch_action:
+                return Response({"message": "POST operation named ingestProposalBatch not supported on resource"}, 400)
+            return self.ingest(request.json()["proposals"])
+        if request.target == "/aspects?action=ingestProposal":
+            return self.ingest([request.json()["proposal"]])
         if request.target == "/entities?action=delete":
             urn = request.json()["urn"]
             self.aspects.pop(urn, None)
@@ -46,7 +51,7 @@ class Writes:
             return Response({"value": {"urn": urn}})
         return None
 
-    def _ingest(self, proposals):
+    def ingest(self, proposals):
         try:
             values = [judge(proposal) for proposal in proposals]
         except ValueError as error:
@@ -70,6 +75,10 @@ class Writes:
         """Oldest first."""
         events = (event for urn in self.assertions(dataset_urn) for event in self._events(urn))
         return sorted(events, key=lambda event: event["timestampMillis"])
+
+    def profiles(self, dataset_urn):
+        """Oldest first."""
+        return [value for _, value in sorted(self.timeseries.get((dataset_urn, "datasetProfile"), {}).items())]
 
     def health(self, dataset_urn):
         """PASS, FAIL, or None for no badge. A tie of unlike results has no defined winner in GMS, so it is an error."""

@@ -1,0 +1,107 @@
+"""Which assertions a table has, and what each is told: one for the asset, or one for each check."""
+
+import json
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from integrations.connectors.base import Check, Run, Standing, Table, Update
+from integrations.connectors.datahub import aspects, urns
+from integrations.connectors.datahub.aspects import Proposal
+from integrations.connectors.datahub.settings import DataHubSettings
+
+
+class Plan(NamedTuple):
+    proposals: list[Proposal]
+    memory: dict[str, Any]  # once they are written; its `assertions` are all that the table should have
+
+
+class PerAsset:
+    """Its runs are the results as they were, and its newest event is the standing. Memory has the event `shown`."""
+
+    def __init__(self, settings: DataHubSettings) -> None:
+        self.settings = settings
+
+    def urns(self, table: Table, standing: Standing) -> list[str]:
+        literal = self.settings.assertion_urn == "literal"
+        return [urns.assertion(table.catalog_id, urns.assertion_key(table), literal=literal)]
+
+    def plan(self, update: Update, standing: Standing) -> Plan:
+        table, shown = update.table, update.memory.get("shown")
+        [urn], present = self.urns(table, standing), self._present(standing)
+        checks = present.checks if self.settings.badge == "last_run" else standing.checks
+        proposals = [aspects.assertion_info(urn, table.catalog_id, urns.assertion_key(table), checks, table.hub_url)]
+        if update.resend or shown is None:
+            proposals.append(aspects.made_by_the_hub(urn))
+        if any(map(aspects.wants_sync, update.runs)):
+            proposals = [replace(each, marked_sync=True) for each in proposals]
+        # The present goes first, so that an older pass in a backlog is never the newest event.
+        events = {aspects.event_id(each): each for each in (present, *update.runs)}
+        proposals += [
+            aspects.run_event(urn, table.catalog_id, each)
+            for id, each in events.items()
+            if update.resend or id != shown
+        ]
+        return Plan(proposals, {"assertions": [urn], "shown": aspects.event_id(present)})
+
+    def _present(self, standing: Standing) -> Run | Standing:
+        """What the assertion's newest event must be."""
+        run_suffices = standing.told_by_newest_run or self.settings.badge == "last_run"
+        return standing.newest_run if standing.newest_run and run_suffices else standing
+
+
+class PerCheck:
+    """One for each check that counts in the standing. Memory has the time and type of each one's `newest` event."""
+
+    def __init__(self, settings: DataHubSettings) -> None:
+        self.warnings_fail = settings.warnings_fail
+
+    def urns(self, table: Table, standing: Standing) -> list[str]:
+        return [self._urn(table, check) for check in _ran(standing)]
+
+    def plan(self, update: Update, standing: Standing) -> Plan:
+        outcomes: dict[tuple[str, str], list[Check]] = defaultdict(list)
+        for run in update.runs:
+            for check in _ran(run):
+                outcomes[check.validation, check.key].append(check)
+        marked = {(run.validation, run.run_id) for run in update.runs if aspects.wants_sync(run)}
+        proposals, newest = [], {}
+        for check in _ran(standing):
+            urn, news = self._urn(update.table, check), outcomes[check.validation, check.key]
+            before = update.memory.get("newest", {}).get(urn)
+            newest[urn] = self._newest(check, news, before)
+            if news or update.resend or newest[urn] != before:
+                own = self._definition(urn, update.table, check, in_full=update.resend or not before)
+                own += self._events(urn, update.table, check, news, newest[urn][0])
+                sync = any((each.validation, each.run_id) in marked for each in news)
+                proposals += [replace(each, marked_sync=True) for each in own] if sync else own
+        return Plan(proposals, {"assertions": list(newest), "newest": newest})
+
+    def _newest(self, present: Check, news: list[Check], before: list[Any] | None) -> list[Any]:
+        """DataHub has no rule for a tie, so the standing must be at least 1 ms later than whatever differs from it."""
+        shown = self._type(present)
+        others = [[aspects.millis(each.at), self._type(each)] for each in news] + ([before] if before else [])
+        return [max([aspects.millis(present.at), *(at + (type != shown) for at, type in others)]), shown]
+
+    def _definition(self, urn: str, table: Table, check: Check, in_full: bool) -> list[Proposal]:
+        info = aspects.check_info(urn, table.catalog_id, urns.assertion_key(table), check, table.hub_url)
+        return [info, aspects.made_by_the_hub(urn)] if in_full else [info]
+
+    def _events(self, urn: str, table: Table, present: Check, news: list[Check], newest_at: int) -> list[Proposal]:
+        events = [(each.run_id, aspects.millis(each.at), each) for each in (present, *news)]
+        if newest_at > aspects.millis(present.at):
+            events.insert(0, (f"standing-{newest_at}-{urn[-8:]}", newest_at, present))
+        return [
+            aspects.check_event(urn, table, run_id, at, self._type(check), check.status)
+            for run_id, (at, check) in {run_id: (at, check) for run_id, at, check in events}.items()
+        ]
+
+    def _type(self, check: Check) -> str:
+        return aspects.RESULT_TYPES["failed" if check.status == "warned" and self.warnings_fail else check.status]
+
+    def _urn(self, table: Table, check: Check) -> str:
+        return urns.assertion(table.catalog_id, json.dumps([urns.assertion_key(table), check.validation, check.key]))
+
+
+def _ran(tally: Run | Standing) -> list[Check]:
+    return [check for check in tally.checks if check.status != "skipped"]

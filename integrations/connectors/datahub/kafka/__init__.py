@@ -1,0 +1,1 @@
+"""Proposals by Kafka, as DataHub's own `datahub-kafka` sink sends them."""

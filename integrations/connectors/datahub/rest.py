@@ -1,0 +1,75 @@
+"""Proposals by Rest.li, in the modes of DataHub's own `datahub-rest` sink."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from integrations.connectors.base import ServerFault
+from integrations.connectors.datahub.aspects import Proposal
+from integrations.connectors.datahub.gms import Gms
+from integrations.connectors.datahub.settings import DataHubSettings
+from integrations.http.reply import Reply
+
+MAX_PROPOSALS = 200
+MAX_BYTES = 15 * 1024 * 1024
+
+Encoded = tuple[Proposal, str]
+
+
+def pace(settings: DataHubSettings) -> tuple[int, int]:
+    """Tables in a batch, and batches in flight. A table is in one batch, so each URN keeps its order."""
+    if settings.mode == "SYNC":
+        return 20, 1
+    return 4 if settings.mode == "ASYNC" else 100, settings.max_threads
+
+
+class RestSink:
+    def __init__(self, gms: Gms, settings: DataHubSettings) -> None:
+        self.gms, self.settings = gms, settings
+        # Learned anew each turn, at the price of one request, so that an upgraded server is noticed.
+        self._in_batches = settings.mode.endswith("_BATCH")
+
+    def write(self, proposals: Sequence[Proposal]) -> None:
+        for batch in _batches(proposals):
+            if not (self._in_batches and self._write_batch(batch)):
+                for proposal, text in batch:
+                    self._confirm(self._post("ingestProposal", f'"proposal": {text}', proposal.marked_sync))
+                self._in_batches = False
+
+    def delete(self, urns: Sequence[str]) -> None:
+        for urn in urns:
+            reply = self.gms.request("POST", "/entities?action=delete", data=json.dumps({"urn": urn}))
+            if reply.status not in (400, 422):  # a URN that DataHub refuses was never stored either
+                self._confirm(reply)
+
+    def _write_batch(self, batch: list[Encoded]) -> bool:
+        """False if the server may lack the batch action. Single proposals then show whether that was it."""
+        texts, marked_sync = ",".join(text for _, text in batch), any(each.marked_sync for each, _ in batch)
+        reply = self._post("ingestProposalBatch", f'"proposals": [{texts}]', marked_sync)
+        if reply.status == 404 or (reply.status == 400 and "validat" not in reply.detail.lower()):
+            return False
+        self._confirm(reply)
+        return True
+
+    def _post(self, action: str, members: str, marked_sync: bool) -> Reply:
+        queued = self.settings.mode.startswith("ASYNC") and not (marked_sync and self.settings.respect_mcp_sync_marker)
+        body = f'{{{members}, "async": "{"true" if queued else "false"}"}}'
+        return self.gms.request("POST", f"/aspects?action={action}", data=body)
+
+    def _confirm(self, reply: Reply) -> None:
+        answer = self.gms.json_of(reply)
+        if not isinstance(answer, dict):
+            raise ServerFault(f"{reply.peer} did not acknowledge the write as GMS does. Check the endpoint.")
+
+
+def _batches(proposals: Sequence[Proposal]) -> Iterator[list[Encoded]]:
+    batch: list[Encoded] = []
+    size = 0
+    for proposal in proposals:
+        text = proposal.as_json()
+        if batch and (len(batch) == MAX_PROPOSALS or size + len(text) > MAX_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append((proposal, text))
+        size += len(text)
+    if batch:
+        yield batch
