@@ -3,8 +3,11 @@
 from django.urls import path
 from django.utils.module_loading import autodiscover_modules
 
+from catalog_hub.admin import overview
+from tenants.admin import access  # noqa: F401
 from tenants.admin.site import organization_site
 
 autodiscover_modules("admin")
+organization_site.home = overview.view
 
 urlpatterns = [path("admin/", organization_site.urls)]

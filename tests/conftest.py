@@ -17,6 +17,7 @@ from catalog_hub.local.postgres import PrivatePostgres
 from tenants.schemas import inside, leave_organization
 from tests.standins.datahub import DataHubStandIn
 from tests.support.api import Api, fresh_organization
+from tests.support.browser import Browser
 from tests.support.gms import Gms
 from tests.support.processes import RunningHub
 from tests.support.worker import Worker
@@ -112,6 +113,12 @@ def hub_url(database, settings):
     settings.CATALOG_HUB_PUBLIC_URL = f"http://127.0.0.1:{server.port}"
     yield settings.CATALOG_HUB_PUBLIC_URL
     server.terminate()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with Browser.launch() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="module")

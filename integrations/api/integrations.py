@@ -1,4 +1,3 @@
-from collections import Counter
 from functools import reduce
 from operator import or_
 from typing import Any, Literal
@@ -26,7 +25,7 @@ class IntegrationSerializer(serializers.ModelSerializer[CatalogIntegration]):
     last_error = serializers.CharField(allow_null=True)
     pending_deliveries = serializers.SerializerMethodField()
     warnings = serializers.SerializerMethodField()
-    counters = serializers.SerializerMethodField()
+    counters = serializers.DictField(child=serializers.ReadOnlyField())
 
     class Meta:
         model = CatalogIntegration
@@ -46,9 +45,6 @@ class IntegrationSerializer(serializers.ModelSerializer[CatalogIntegration]):
 
     def get_warnings(self, integration: CatalogIntegration) -> list[str]:
         return configuring.warnings_of(integration)
-
-    def get_counters(self, integration: CatalogIntegration) -> dict[str, float]:
-        return dict(sum((Counter(lane.counters) for lane in integration.lanes.all()), Counter()))
 
 
 def _body_of_any_kind() -> Any:

@@ -80,6 +80,13 @@ class CatalogIntegration(models.Model):
         return IntegrationState.OK
 
     @property
+    def counters(self) -> dict[str, float]:
+        totals: dict[str, float] = {}
+        for lane in self.lanes.all():
+            totals |= {name: totals.get(name, 0) + amount for name, amount in lane.counters.items()}
+        return totals
+
+    @property
     def last_error(self) -> str | None:
         return lane.error if (lane := self.troubled_lane) else None
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
 from integrations.connectors.base import Capability
 from integrations.models import (
     CatalogIntegration,
@@ -69,6 +71,17 @@ def whereabouts(organization: Organization, assets: Sequence[DataAsset]) -> dict
                 reason=reason,
             )
     return found
+
+
+def not_found(organization: Organization) -> QuerySet[Placement]:
+    """The badges whose table the catalog does not have, or no longer has."""
+    link = AssetLink.objects.filter(asset_id=OuterRef("asset_id"), kind=OuterRef("integration__kind"))
+    found_since = link.filter(state=LinkState.CONFIRMED, external_id=OuterRef("catalog_id"))
+    return Placement.objects.filter(
+        (~Q(not_found="") & ~Exists(found_since)) | Exists(link.filter(state=LinkState.GONE)),
+        integration__organization=organization,
+        purpose=Purpose.BADGE,
+    )
 
 
 def _state_without_link(placement: Placement | None) -> str | None:

@@ -8,15 +8,17 @@ from django import forms
 from django.contrib import messages
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import transaction
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 from unfold.admin import ModelAdmin
+from unfold.paginator import InfinitePaginator
 
+from tenants.admin.links import page_of
 from tenants.admin.site import MenuItem, has_role, only_for
-from tenants.inputs import check_storable
+from tenants.inputs import UNSTORABLE, check_storable
 from tenants.models import EVERYONE, Role
 
 
@@ -28,6 +30,11 @@ class RoleAdmin(ModelAdmin):
     menu: MenuItem | None = None
     # Methods that take (request, object), each served as a POST to `<id>/<name>/`, for these roles.
     buttons: ClassVar[dict[str, frozenset[Role]]] = {}
+    # Shown above the form, with the context that `summary` gives.
+    summary_template: str | None = None
+    change_form_template = "admin/parts/change_form.html"
+    # No list is counted, since that takes longer the more rows there are.
+    paginator = InfinitePaginator
     show_full_result_count = False
     list_per_page = 50
 
@@ -45,6 +52,19 @@ class RoleAdmin(ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return has_role(request, self.writers)
+
+    def summary(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
+        return {}
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> HttpResponse:
+        if self.summary_template and (instance := kwargs.get("obj")):
+            context |= {"summary_template": self.summary_template, **self.summary(request, instance)}
+        return super().render_change_form(request, context, **kwargs)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if any(UNSTORABLE.search(value) for _, values in request.GET.lists() for value in values):
+            return HttpResponseBadRequest("A search or filter cannot hold a NUL character.")
+        return super().changelist_view(request, extra_context)
 
     def _get_obj_does_not_exist_redirect(self, *args: Any) -> HttpResponse:
         raise Http404
@@ -78,19 +98,19 @@ class RoleAdmin(ModelAdmin):
         return only_for(self.buttons[name], view)
 
 
-def page_of(instance: Any, view: str = "change") -> str:
-    return reverse(f"admin:{instance._meta.app_label}_{instance._meta.model_name}_{view}", args=[instance.pk])
-
-
 class ServiceForm(forms.ModelForm):
     """Its fields only collect text. The service judges it, in a rehearsal that is rolled back."""
 
-    def changes(self) -> dict[str, Any]:
-        """What the API would be sent."""
-        raise NotImplementedError
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not self.instance._state.adding:
+            self.load(self.instance)
+
+    def load(self, instance: Any) -> None:
+        """Show what is stored."""
 
     def apply(self, instance: Any) -> None:
-        """Call the service with `changes`."""
+        """Call the service with what the API would be sent."""
         raise NotImplementedError
 
     def field_for(self, path: str) -> str | None:
@@ -103,7 +123,7 @@ class ServiceForm(forms.ModelForm):
             return
         try:
             with transaction.atomic():
-                check_storable(self.changes())
+                check_storable(self.cleaned_data)
                 self.apply(copy.deepcopy(self.instance))
                 transaction.set_rollback(True)
         except ValidationError as error:
@@ -115,6 +135,10 @@ class ServiceForm(forms.ModelForm):
 
 
 class ServiceAdmin(RoleAdmin):
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        """Those who may not edit get the summary alone."""
+        return super().get_fieldsets(request, obj) if has_role(request, self.writers) else []
+
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         # The form's own fields are the whole of it; none is made from the model.
         return super().get_form(request, obj, change, **{**kwargs, "fields": []})

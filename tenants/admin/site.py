@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from unfold.sites import UnfoldAdminSite
@@ -51,6 +52,7 @@ class OrganizationSite(UnfoldAdminSite):
     """Served under `/o/<slug>/admin/` by the middleware, which has checked the membership and entered the schema."""
 
     settings_name = "UNFOLD_ORGANIZATION"
+    home: View  # set by the program, since the overview draws on every app
 
     def __init__(self) -> None:
         super().__init__(name="admin")
@@ -70,6 +72,12 @@ class OrganizationSite(UnfoldAdminSite):
             return view
 
         return register
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return self.home(request)
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> HttpResponse:
+        return redirect("admin:index")
 
     def extra_urls(self) -> list[URLPattern]:
         return [

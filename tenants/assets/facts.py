@@ -31,7 +31,8 @@ class Facts(TypedDict, total=False):
 
 
 SHOWN_FIELDS = tuple(Facts.__annotations__)
-SINGLE_VALUES = ("description", "owner_email", "domain", "deprecation_note")
+SINGLE_VALUES = ("description", "domain", "deprecation_note")
+LONGEST_INDEXED = 500  # characters; PostgreSQL refuses an index entry of more than 2,700 bytes
 
 
 def derive(own: Facts, by_catalog: Mapping[str, Facts]) -> dict[str, Any]:
@@ -41,7 +42,8 @@ def derive(own: Facts, by_catalog: Mapping[str, Facts]) -> dict[str, Any]:
     return {
         **{field: _first(said, field) for field in SINGLE_VALUES},
         "deprecated": any(facts.get("deprecated") for facts in said),
-        "tags": _union(said, "tags"),
+        "owner_email": _first(said, "owner_email")[:LONGEST_INDEXED],
+        "tags": [tag[:LONGEST_INDEXED] for tag in _union(said, "tags")],
         "terms": _union(said, "terms"),
         "properties": {
             name: values for facts in reversed(said) for name, values in facts.get("properties", {}).items()

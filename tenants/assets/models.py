@@ -104,6 +104,8 @@ class DataAsset(models.Model):
             models.Index(fields=["folded_name", "id"], name="asset_by_name"),
             models.Index(fields=["folded_table"], name="asset_by_table"),
             models.Index(fields=["status", "folded_name"], name="asset_by_status"),
+            models.Index(fields=["owner_email"], name="asset_by_owner"),
+            GinIndex(fields=["folded_name"], opclasses=["gin_trgm_ops"], name="asset_by_part_of_name"),
             GinIndex(fields=["tags"], name="asset_by_tag"),
         ]
 

@@ -17,6 +17,8 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        # For searching names in every organization's schema. It is trusted, so it needs no superuser.
+        migrations.RunSQL("CREATE EXTENSION IF NOT EXISTS pg_trgm WITH SCHEMA public", migrations.RunSQL.noop),
         migrations.CreateModel(
             name="Organization",
             fields=[

@@ -42,6 +42,10 @@ class ValidationResult(models.Model):
         indexes = [
             models.Index(fields=["finished_at", "id"], name="result_by_time"),
             models.Index(fields=["asset", "finished_at"], name="result_by_asset"),
+            models.Index(fields=["validation", "finished_at"], name="result_by_validation"),
+            models.Index(
+                fields=["status", "finished_at"], condition=~models.Q(status="passed"), name="result_by_status"
+            ),
         ]
 
     def __str__(self) -> str:

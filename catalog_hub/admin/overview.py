@@ -1,0 +1,100 @@
+"""An organization's home page: is everything flowing?"""
+
+import re
+from datetime import date, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count, Min
+from django.db.models.functions import TruncDate
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from integrations.models import Delivery, DeliveryStatus, IntegrationState
+from integrations.sync.whereabouts import not_found
+from tenants.admin.site import has_role, organization_site
+from tenants.assets.models import AssetStatus, DataAsset, Datasource
+from tenants.middleware import membership_of
+from tenants.models import ADMINS, Organization
+from tenants.quality.models import ValidationResult
+
+CHART_DAYS = 14
+CHARTED = ("failed", "errored", "warned", "passed")
+LIST_LENGTH = 8
+# Work that has waited this long on a healthy integration suggests that no worker is running.
+STALE_AFTER = timedelta(minutes=5)
+
+
+def view(request: HttpRequest) -> HttpResponse:
+    organization = membership_of(request).organization
+    by_status = dict(DataAsset.objects.values_list("status").annotate(count=Count("*")))
+    failing = DataAsset.objects.slim().filter(status__in=[AssetStatus.FAILED, AssetStatus.ERRORED])
+    lost = not_found(organization)
+    lost_sample = list(lost.select_related("integration").defer("memory")[:LIST_LENGTH])
+    lost_assets = DataAsset.objects.only("name").in_bulk([each.asset_id for each in lost_sample])
+    return organization_site.render(
+        request,
+        "admin/overview.html",
+        title="Overview",
+        is_admin=has_role(request, ADMINS),
+        steps=_first_steps(organization),
+        integrations=_integrations(organization) if has_role(request, ADMINS) else [],
+        assets=[(status, by_status.get(status, 0)) for status in AssetStatus.values],
+        failing=failing.order_by("-checked_at")[:LIST_LENGTH],
+        lost=[(lost_assets[each.asset_id], each.integration) for each in lost_sample if each.asset_id in lost_assets],
+        lost_count=lost.count() if len(lost_sample) == LIST_LENGTH else len(lost_sample),
+        chart=_chart(),
+        legend=CHARTED,
+    )
+
+
+def _first_steps(organization: Organization) -> dict[str, Any] | None:
+    datasource = Datasource.objects.order_by("id").first()
+    done = {
+        "datasource": datasource,
+        "integration": organization.integrations.exists(),
+        "result": ValidationResult.objects.exists(),
+    }
+    url = f"{settings.CATALOG_HUB_PUBLIC_URL}/api/v1/organizations/{organization.id}/validation-results"
+    # The example is meant to be pasted into a shell, so it takes only a name that needs no quoting there.
+    is_plain = datasource and re.fullmatch(r"[\w .-]+", datasource.name)
+    return (
+        None if all(done.values()) else {**done, "url": url, "example_datasource": datasource if is_plain else "NAME"}
+    )
+
+
+def _integrations(organization: Organization) -> list[dict[str, Any]]:
+    integrations = list(organization.integrations.prefetch_related("lanes").order_by("kind"))
+    deliveries = Delivery.objects.filter(integration__in=integrations).values_list("integration_id")
+    pending = deliveries.filter(status=DeliveryStatus.PENDING).annotate(count=Count("*"), oldest=Min("due_at"))
+    backlog = {id: (count, due_at) for id, count, due_at in pending}
+    failed = dict(deliveries.filter(status=DeliveryStatus.FAILED).annotate(count=Count("*")))
+    rows = []
+    for integration in integrations:
+        waiting, due_at = backlog.get(integration.id, (0, timezone.now()))
+        stale = integration.state == IntegrationState.OK and timezone.now() - due_at > STALE_AFTER
+        rows.append(
+            {"integration": integration, "waiting": waiting, "failed": failed.get(integration.id, 0), "stale": stale}
+        )
+    return rows
+
+
+def _chart() -> list[dict[str, Any]]:
+    start = (timezone.now() - timedelta(days=CHART_DAYS - 1)).replace(hour=0, minute=0, second=0, microsecond=0)
+    days: dict[date, dict[str, int]] = {
+        start.date() + timedelta(days=n): dict.fromkeys(CHARTED, 0) for n in range(CHART_DAYS)
+    }
+    recent = ValidationResult.objects.filter(finished_at__gte=start, status__in=CHARTED)
+    for day, status, count in recent.values_list(TruncDate("finished_at"), "status").annotate(count=Count("*")):
+        days.get(day, {})[status] = count
+    tallest = max(sum(counts.values()) for counts in days.values())
+    if not tallest:
+        return []
+    return [
+        {
+            "day": day,
+            "counts": counts,
+            "bars": [(status, round(88 * n / tallest, 2)) for status, n in counts.items() if n],
+        }
+        for day, counts in days.items()
+    ]

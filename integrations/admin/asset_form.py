@@ -1,0 +1,73 @@
+from typing import Any
+
+from django import forms
+from unfold.widgets import UnfoldAdminSelectWidget
+
+from integrations.connectors import connectors
+from tenants.admin.base import ServiceForm
+from tenants.admin.fields import JsonField, LinesField, text_field
+from tenants.assets import editing, facts
+from tenants.assets.models import DataAsset, Datasource
+from tenants.inputs import patch_between
+from tenants.schemas import current_organization
+
+
+def linkable_kinds(asset: DataAsset | None) -> list[str]:
+    kinds = set(current_organization().integrations.values_list("kind", flat=True))
+    kinds.update(link.kind for link in (asset.links.all() if asset else ()))
+    return sorted(kinds & connectors().keys())
+
+
+class AssetForm(ServiceForm):
+    """It sends only what was changed, so that an open page does not undo what a sync did meanwhile."""
+
+    datasource = forms.ModelChoiceField(Datasource.objects.order_by("name"), widget=UnfoldAdminSelectWidget)
+    name = text_field("Name", "The table's full name, such as shop.public.orders.", required=True)
+    env = text_field("Env", "Empty for the datasource's.")
+    description = text_field("Description", rows=3)
+    owner_email = text_field("Owner", "An e-mail address.")
+    tags = LinesField(required=False, help_text="One on each line.")
+    legacy_suite_id = text_field("Legacy suite id", "Keeps an assertion that was made under this key receiving runs.")
+    config = JsonField(required=False, help_text="As JSON. The hub reads only what is under &quot;catalog&quot;.")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for kind in linkable_kinds(None if self.instance._state.adding else self.instance):
+            help_text = "Change it to link this asset by hand. Empty lets the hub look for it by name."
+            self.fields[f"external_urn__{kind}"] = text_field(f"Id in {connectors()[kind].label}", help_text)
+        for name, field in self.fields.items():
+            field.show_hidden_initial = name not in ("tags", "config") and not field.disabled
+
+    def load(self, asset: DataAsset) -> None:
+        links = asset.links.all()
+        self.initial = {
+            **{name: getattr(asset, name) for name in ("name", "env", "description", "owner_email", "legacy_suite_id")},
+            **{f"external_urn__{link.kind}": link.external_id for link in links},
+            "datasource": asset.datasource_id,
+            "tags": asset.own.get("tags", []),
+            "config": asset.config or None,
+        }
+        said = {link.kind: link.said for link in links if link.said and link.kind in connectors()}
+        ruler = next((kind for kind in said if getattr(connectors()[kind], "is_source_of_truth", False)), None)
+        for name in ("description", "owner_email", "tags"):
+            source = facts.HUB if name == "tags" else facts.source_of(name, asset.own, said)
+            if owner := ruler if source == facts.HUB else source:
+                self.initial[name] = getattr(asset, name)
+                self.fields[name].disabled = True
+                self.fields[
+                    name
+                ].help_text = f"Read-only: this comes from {connectors()[owner].label}. Change it there."
+
+    def apply(self, instance: DataAsset) -> None:
+        changes: dict[str, Any] = {}
+        for name in self.fields if instance._state.adding else self.changed_data:
+            value = self.cleaned_data[name] or None
+            if name == "datasource":
+                changes[name] = str(self.cleaned_data[name].id)
+            elif name == "config" and isinstance(value, dict):
+                changes[name] = patch_between(instance.config, value)
+            elif name.startswith("external_urn__"):
+                changes.setdefault("external_urn", {})[name.partition("__")[2]] = value
+            else:
+                changes[name] = value
+        editing.save_asset(instance, changes)

@@ -1,0 +1,128 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from django.utils.html import format_html_join
+from unfold.contrib.filters.admin import TextFilter
+
+from integrations.admin.asset_form import AssetForm, linkable_kinds
+from integrations.admin.results import worst_first
+from integrations.connectors import connectors
+from integrations.sync.whereabouts import not_found, whereabouts
+from tenants.admin.base import ServiceAdmin
+from tenants.admin.site import MenuItem, organization_site
+from tenants.assets import editing
+from tenants.assets.models import DataAsset, GlossaryTerm
+from tenants.assets.naming import fold
+from tenants.ids import as_id
+from tenants.middleware import membership_of
+from tenants.models import REPORTERS
+from tenants.quality import standing
+from tenants.quality.standings import retire_validation
+from tenants.templatetags.hub import status_label
+
+HISTORY_LENGTH = 20
+MAX_COLUMNS_SHOWN = 500
+
+
+class TagFilter(TextFilter):
+    title = parameter_name = "tag"
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[DataAsset]) -> QuerySet[DataAsset]:
+        return queryset.filter(tags__contains=[self.value()]) if self.value() else queryset
+
+
+class OwnerFilter(TextFilter):
+    title, parameter_name = "owner's e-mail", "owner"
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[DataAsset]) -> QuerySet[DataAsset]:
+        return queryset.filter(owner_email=self.value().strip()) if self.value() else queryset
+
+
+class NotFoundFilter(admin.SimpleListFilter):
+    title, parameter_name = "badge", "badge"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("not_found", "Table not found in a catalog")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[DataAsset]) -> QuerySet[DataAsset]:
+        lost = not_found(membership_of(request).organization).values("asset_id")
+        return queryset.filter(id__in=lost) if self.value() else queryset
+
+
+@admin.register(DataAsset, site=organization_site)
+class AssetAdmin(ServiceAdmin):
+    writers = REPORTERS
+    menu = MenuItem("Quality", 10, "Assets", "table")
+    buttons = {"retire": REPORTERS}
+    form = AssetForm
+    list_display = ["name", "standing", "datasource", "env", "owner_email", "its_tags", "checked_at"]
+    list_filter = ["status", "datasource", TagFilter, OwnerFilter, NotFoundFilter]
+    list_filter_submit = True
+    search_fields = ["folded_name"]
+    search_help_text = "Search by name"
+    ordering = ["folded_name", "id"]
+    sortable_by = ()
+    summary_template = "admin/assets/asset.html"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[DataAsset]:
+        return super().get_queryset(request).defer("columns", "properties").select_related("datasource")
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[DataAsset], search_term: str) -> Any:
+        return queryset.filter(folded_name__contains=fold(search_term.strip())) if search_term else queryset, False
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        if not self.has_change_permission(request):
+            return []
+        links = [f"external_urn__{kind}" for kind in linkable_kinds(obj)]
+        return [
+            ("Edit" if obj else None, {"fields": ["datasource", "name", "env", "description", "owner_email", "tags"]}),
+            ("Links to catalogs", {"fields": [*links, "legacy_suite_id", "config"]}),
+        ]
+
+    @admin.display(description="Status")
+    def standing(self, asset: DataAsset) -> str:
+        return status_label(asset.status)
+
+    @admin.display(description="Tags")
+    def its_tags(self, asset: DataAsset) -> str:
+        return format_html_join(" ", '<span class="hub-tag">{}</span>', ([tag] for tag in asset.tags[:5]))
+
+    def summary(self, request: HttpRequest, instance: DataAsset) -> dict[str, Any]:
+        columns = instance.columns[:MAX_COLUMNS_SHOWN]
+        terms = GlossaryTerm.objects.in_bulk([*instance.terms, *(id for column in columns for id in column["terms"])])
+        found = whereabouts(membership_of(request).organization, [instance])[instance.id]
+        validations = [(each, checks) for each in instance.validations.order_by("name") if (checks := each.checks)]
+        return {
+            "catalogs": [(getattr(connectors().get(kind), "label", kind), each) for kind, each in found.items()],
+            "properties": sorted(instance.properties.items()),
+            "validations": [
+                {
+                    "id": validation.id,
+                    "name": validation.name,
+                    "counts": standing.count_statuses(checks),
+                    "at": standing.from_micros(max(check["at"] for check in checks)),
+                    "checks": worst_first(checks),
+                }
+                for validation, checks in validations
+            ],
+            "results": instance.results.defer("checks").order_by("-finished_at")[:HISTORY_LENGTH],
+            "terms": [terms[id] for id in instance.terms if id in terms],
+            "columns": [each | {"terms": [terms[id] for id in each["terms"] if id in terms]} for each in columns],
+            "more_columns": len(instance.columns) - len(columns),
+            "can_retire": self.has_change_permission(request),
+        }
+
+    def consequences(self, instance: DataAsset) -> list[str]:
+        return [f"Its {instance.results.count():,} results. Its badges are taken out of the catalogs."]
+
+    def remove(self, instance: DataAsset) -> None:
+        editing.delete_assets([instance])
+
+    def retire(self, request: HttpRequest, asset: DataAsset) -> None:
+        validation = get_object_or_404(asset.validations, id=as_id(request.POST.get("validation")))
+        keys = request.POST.getlist("check")
+        retire_validation(validation, keys or None)
+        messages.success(request, f"{'The check' if keys else validation} no longer counts, until it runs again.")

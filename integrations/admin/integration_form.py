@@ -1,0 +1,105 @@
+"""A form for each kind of catalog, made from its connector's declaration."""
+
+from typing import Any, ClassVar
+
+from django import forms
+from unfold import widgets
+
+from integrations.connectors.base import Connector, Secrets, Settings
+from integrations.models import CatalogIntegration
+from integrations.sync import configuring
+from tenants.admin import fields
+from tenants.admin.base import ServiceForm
+from tenants.inputs import patch_between
+from tenants.schemas import current_organization
+
+RARE_SETTINGS = ("timeout_sec", "ca_certificate", "disable_ssl_verification", "logging_level")
+RARE_SECRETS = tuple(name for name in Secrets.model_fields if name != "auth_token")
+
+
+class SecretArea(widgets.UnfoldAdminTextareaWidget):
+    """Like a password input, it never sends back what was typed."""
+
+    def format_value(self, value: object) -> None:
+        return None
+
+
+def _secret_field_name(name: str) -> str:
+    return name if name == "auth_token" else f"secrets__{name}"
+
+
+class IntegrationForm(ServiceForm):
+    connector: ClassVar[type[Connector[Any]]]
+
+    enabled = fields.switch_field("Enabled", "Off pauses both directions, and keeps what is waiting.")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        integration, secrets = self.instance, self.connector.secrets_class.model_fields
+        self.initial = {"endpoint": integration.endpoint, "enabled": integration.enabled}
+        self.fields["endpoint"] = fields.text_field("Endpoint", self.connector.endpoint_help)
+        self.fields |= fields.fields_for(self.connector.settings_class, "config", integration.config)
+        for name, info in secrets.items():
+            field = self.fields[_secret_field_name(name)] = fields.text_field(
+                fields.label_of(name, info), info.description or ""
+            )
+            attrs = {"placeholder": "Stored. Type to replace it." if name in integration.secret_names else ""}
+            if fields.is_multiline(info):
+                field.widget = SecretArea(attrs={**attrs, "rows": 3, "autocomplete": "off", "spellcheck": "false"})
+            else:
+                field.widget = widgets.UnfoldAdminPasswordWidget(attrs={**attrs, "autocomplete": "new-password"})
+        self.fields["forget"] = forms.MultipleChoiceField(
+            label="Remove stored secrets",
+            choices=[
+                (name, fields.label_of(name, secrets[name])) for name in integration.secret_names if name in secrets
+            ],
+            required=False,
+            widget=widgets.UnfoldAdminCheckboxSelectMultipleWidget,
+        )
+
+    def apply(self, instance: CatalogIntegration) -> None:
+        given, declared = self.cleaned_data, self.connector.secrets_class.model_fields
+        secrets: dict[str, Any] = dict.fromkeys(given["forget"])
+        for name, info in declared.items():
+            if text := given[_secret_field_name(name)]:
+                secrets[name] = text if fields.plain_type(info.annotation) is str else self._parsed(name, text)
+        config = fields.values_of(self.connector.settings_class, "config", given, instance.config)
+        changes = {
+            "kind": self.connector.kind,
+            "endpoint": given["endpoint"],
+            "enabled": given["enabled"],
+            "config": patch_between(instance.config, config),
+            **({"auth_token": secrets.pop("auth_token")} if "auth_token" in secrets else {}),
+            "secrets": secrets,
+        }
+        instance.organization = current_organization()
+        configuring.save_integration(instance, changes)
+
+    @staticmethod
+    def _parsed(name: str, text: str) -> object:
+        try:
+            return fields.JsonField().to_python(text)
+        except forms.ValidationError:
+            raise forms.ValidationError(
+                {f"secrets.{name}": 'Must be a JSON object, such as {"name": "value"}.'}
+            ) from None
+
+
+def form_for(connector: type[Connector[Any]]) -> type[IntegrationForm]:
+    return type(f"{connector.__name__}Form", (IntegrationForm,), {"connector": connector})
+
+
+def fieldsets_for(connector: type[Connector[Any]], has_secrets: bool) -> list[tuple[str | None, dict[str, Any]]]:
+    secrets = [name for name in connector.secrets_class.model_fields if name not in RARE_SECRETS]
+    # The vendor's own settings first, then those that every kind has.
+    settings = sorted(connector.settings_class.model_fields, key=lambda name: name in Settings.model_fields)
+    connection = [*(["endpoint"] if connector.endpoint_help else []), *map(_secret_field_name, secrets)]
+    rare = [*(f"config__{name}" for name in RARE_SETTINGS), *map(_secret_field_name, RARE_SECRETS)]
+    return [
+        (
+            f"Connection to {connector.label}",
+            {"fields": [*connection, *(["forget"] if has_secrets else []), "enabled"]},
+        ),
+        ("Settings", {"fields": [f"config__{name}" for name in settings if name not in RARE_SETTINGS]}),
+        ("TLS, headers and logs", {"fields": rare, "classes": ["collapse"]}),
+    ]

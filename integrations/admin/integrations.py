@@ -1,0 +1,154 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Count, QuerySet
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+
+from integrations.admin.integration_form import fieldsets_for, form_for
+from integrations.connectors import connectors
+from integrations.connectors.base import Capability, CatalogError, Connector, Discoverer, Exporter, Publisher
+from integrations.models import CatalogIntegration, DeliveryStatus, Direction
+from integrations.sync import configuring, queueing, runs
+from integrations.sync.connecting import connect
+from tenants.admin.base import ServiceAdmin
+from tenants.admin.links import page_of
+from tenants.admin.site import MenuItem, organization_site
+from tenants.middleware import membership_of
+from tenants.models import ADMINS
+from tenants.templatetags.hub import status_label
+
+ABILITIES = {Publisher: "shows quality badges", Discoverer: "discovers tables", Exporter: "takes the hub's metadata"}
+UNDELIVERED = (DeliveryStatus.PENDING, DeliveryStatus.FAILED, DeliveryStatus.UNMATCHED)
+
+
+def run_buttons(integration: CatalogIntegration) -> list[dict[str, str]]:
+    directions = runs.directions_of(integration) if integration.enabled else []
+    labels = {Direction.INBOUND: "Sync now", Direction.OUTBOUND: "Export now" if len(directions) > 1 else "Initialize"}
+    return [
+        {
+            "direction": each,
+            "label": labels[each],
+            "dry_label": f"Dry run, {each}" if len(directions) > 1 else "Dry run",
+        }
+        for each in directions
+    ]
+
+
+@admin.register(CatalogIntegration, site=organization_site)
+class IntegrationAdmin(ServiceAdmin):
+    readers = writers = ADMINS
+    menu = MenuItem("Catalogs", 10, "Integrations", "cable")
+    buttons = dict.fromkeys(("test", "sync", "pause", "resume", "replay", "download"), ADMINS)
+    list_display = ["catalog", "endpoint", "current_state", "waiting", "last_synced_at", "quick_actions"]
+    summary_template = "admin/integrations/integration.html"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[CatalogIntegration]:
+        return membership_of(request).organization.integrations.prefetch_related("lanes").order_by("kind")
+
+    def catalog(self, integration: CatalogIntegration) -> str:
+        return str(integration)
+
+    @admin.display(description="State")
+    def current_state(self, integration: CatalogIntegration) -> str:
+        return status_label(integration.state)
+
+    def waiting(self, integration: CatalogIntegration) -> str:
+        return f"{integration.deliveries.filter(status=DeliveryStatus.PENDING).count():,}"
+
+    @admin.display(description="")
+    def quick_actions(self, integration: CatalogIntegration) -> str:
+        context = {"integration": integration, "run_button": next(iter(run_buttons(integration)), None)}
+        return render_to_string("admin/integrations/quick_actions.html", context)
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        if _kind_asked_for(request) in connectors() or not self.has_add_permission(request):
+            return super().add_view(request, form_url, extra_context)
+        existing = {integration.kind: integration for integration in self.get_queryset(request)}
+        kinds = [
+            {
+                "kind": kind,
+                "label": connector.label,
+                "abilities": [text for base, text in ABILITIES.items() if issubclass(connector, base)],
+                "existing": existing.get(kind),
+            }
+            for kind, connector in connectors().items()
+        ]
+        return organization_site.render(
+            request, "admin/integrations/choose_kind.html", title="Add integration", kinds=kinds
+        )
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        return super().get_form(request, obj, change, **{**kwargs, "form": form_for(_connector(request, obj))})
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        return fieldsets_for(_connector(request, obj), has_secrets=bool(obj and obj.secret_names))
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> HttpResponse:
+        one_button = {"show_save_and_add_another": False, "show_save_and_continue": False}
+        return super().render_change_form(request, context | one_button, **kwargs)
+
+    def response_add(self, request: HttpRequest, obj: Any, post_url_continue: Any = None) -> HttpResponse:
+        return self.response_change(request, obj)
+
+    def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
+        messages.success(request, f"{obj} was saved.")
+        return redirect(page_of(obj))
+
+    def summary(self, request: HttpRequest, instance: CatalogIntegration) -> dict[str, Any]:
+        undelivered = instance.deliveries.filter(status__in=UNDELIVERED).values_list("status").annotate(Count("id"))
+        return {
+            "deliveries": dict.fromkeys(UNDELIVERED, 0) | dict(undelivered),
+            "warnings": configuring.warnings_of(instance),
+            "counters": instance.counters,
+            "run_buttons": run_buttons(instance),
+            "can_download": Capability.DOWNLOAD in instance.capabilities,
+            "runs": instance.runs.order_by("-id")[:5],
+        }
+
+    def consequences(self, instance: CatalogIntegration) -> list[str]:
+        return ["Its secrets, waiting deliveries and runs. Badges stay in the catalog as they are, and go stale."]
+
+    def remove(self, instance: CatalogIntegration) -> None:
+        configuring.delete_integration(instance)
+
+    def test(self, request: HttpRequest, integration: CatalogIntegration) -> None:
+        tested = configuring.test_connection(integration, {})
+        messages.add_message(request, messages.SUCCESS if tested.ok else messages.ERROR, tested.message)
+
+    def sync(self, request: HttpRequest, integration: CatalogIntegration) -> HttpResponse:
+        options = {name: request.POST[name] for name in ("direction", "dry_run") if name in request.POST}
+        return redirect(page_of(runs.start_run(integration, options)))
+
+    def pause(self, request: HttpRequest, integration: CatalogIntegration) -> None:
+        configuring.save_integration(integration, {"enabled": False})
+        messages.success(request, f"{integration} is paused. Nothing is lost while it is.")
+
+    def resume(self, request: HttpRequest, integration: CatalogIntegration) -> None:
+        configuring.save_integration(integration, {"enabled": True})
+        messages.success(request, f"{integration} is resumed.")
+
+    def replay(self, request: HttpRequest, integration: CatalogIntegration) -> None:
+        count = queueing.replay(integration, {"scope": request.POST.get("scope", "failed")})
+        messages.success(request, f"{count:,} {'delivery is' if count == 1 else 'deliveries are'} queued again.")
+
+    def download(self, request: HttpRequest, integration: CatalogIntegration) -> HttpResponseBase | None:
+        if Capability.DOWNLOAD not in integration.capabilities:
+            raise Http404
+        try:
+            with connect(integration) as connector:
+                name, content = connector.download()
+        except CatalogError as error:
+            messages.error(request, str(error))
+            return None
+        return FileResponse(content, as_attachment=True, filename=name)
+
+
+def _kind_asked_for(request: HttpRequest) -> str:
+    return request.GET.get("kind") or request.POST.get("kind", "")
+
+
+def _connector(request: HttpRequest, integration: CatalogIntegration | None) -> type[Connector[Any]]:
+    return integration.connector_class if integration else connectors()[_kind_asked_for(request)]

@@ -1,0 +1,68 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Prefetch, QuerySet
+from django.http import HttpRequest
+
+from integrations.models import Delivery
+from tenants.admin.base import RoleAdmin
+from tenants.admin.site import MenuItem, organization_site
+from tenants.assets.models import DataAsset
+from tenants.assets.naming import fold
+from tenants.middleware import membership_of
+from tenants.quality.models import ValidationResult
+from tenants.quality.standing import WORST_FIRST, Check
+from tenants.templatetags.hub import counts_in_words, status_label
+
+MAX_CHECKS_SHOWN = 200
+
+
+def worst_first(checks: Sequence[Check]) -> dict[str, Any]:
+    ordered = sorted(checks, key=lambda check: (WORST_FIRST.index(check["status"]), check["name"]))
+    return {"shown": ordered[:MAX_CHECKS_SHOWN], "hidden": len(ordered[MAX_CHECKS_SHOWN:])}
+
+
+@admin.register(ValidationResult, site=organization_site)
+class ResultAdmin(RoleAdmin):
+    menu = MenuItem("Quality", 20, "Results", "fact_check")
+    fieldsets = [(None, {"fields": []})]
+    list_display = ["table", "validation", "state", "outcome", "finished_at"]
+    list_filter = ["status"]
+    search_fields = ["asset__folded_name"]
+    search_help_text = "Search by table"
+    ordering = ["-finished_at", "-id"]
+    sortable_by = ()
+    summary_template = "admin/assets/result.html"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ValidationResult]:
+        return (
+            super()
+            .get_queryset(request)
+            .defer("checks")
+            .prefetch_related(Prefetch("asset", DataAsset.objects.only("name")))
+        )
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[ValidationResult], search_term: str) -> Any:
+        return queryset.filter(
+            asset__folded_name__contains=fold(search_term.strip())
+        ) if search_term else queryset, False
+
+    def table(self, result: ValidationResult) -> str:
+        return result.asset.name
+
+    @admin.display(description="Status")
+    def state(self, result: ValidationResult) -> str:
+        return status_label(result.status)
+
+    @admin.display(description="Checks")
+    def outcome(self, result: ValidationResult) -> str:
+        return counts_in_words(result.counts)
+
+    def summary(self, request: HttpRequest, instance: ValidationResult) -> dict[str, Any]:
+        deliveries = Delivery.objects.filter(
+            integration__organization=membership_of(request).organization,
+            asset_id=instance.asset_id,
+            subject_id=instance.id,
+        )
+        return {"checks": worst_first(instance.checks), "deliveries": deliveries.select_related("integration")}

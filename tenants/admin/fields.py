@@ -1,0 +1,129 @@
+"""Form fields made from an input model, so that a setting is declared once."""
+
+import json
+from collections.abc import Mapping
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from django import forms
+from django.forms.fields import InvalidJSONInput
+from django.utils.html import escape
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+from unfold import widgets
+
+
+def text_field(label: str, help_text: str = "", *, required: bool = False, **attrs: Any) -> forms.CharField:
+    widget = widgets.UnfoldAdminTextareaWidget if "rows" in attrs else widgets.UnfoldAdminTextInputWidget
+    return forms.CharField(label=label, help_text=escape(help_text), required=required, widget=widget(attrs=attrs))
+
+
+def switch_field(label: str, help_text: str = "") -> forms.BooleanField:
+    widget = widgets.UnfoldBooleanSwitchWidget
+    return forms.BooleanField(label=label, help_text=escape(help_text), required=False, widget=widget)
+
+
+class LinesField(forms.CharField):
+    """A list of texts, one on each line."""
+
+    widget = widgets.UnfoldAdminTextareaWidget(attrs={"rows": 3})
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        return [line.strip() for line in (value or "").splitlines() if line.strip()] or None
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return (initial or None) != self.to_python(data)
+
+
+class JsonField(forms.JSONField):
+    widget = widgets.UnfoldAdminTextareaWidget(attrs={"rows": 4, "class": "hub-code", "spellcheck": "false"})
+
+    def prepare_value(self, value: Any) -> Any:
+        if value is None or isinstance(value, InvalidJSONInput):
+            return value
+        return json.dumps(value, indent=2, ensure_ascii=False)
+
+    def to_python(self, value: Any) -> Any:
+        try:
+            return json.loads(value) if value and value.strip() else None
+        except (ValueError, RecursionError) as error:
+            raise forms.ValidationError(f"Not valid JSON: {error}") from None
+
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        return InvalidJSONInput(data or "")  # shown again just as it was typed
+
+
+def fields_for(model: type[BaseModel], prefix: str, stored: Mapping[str, Any]) -> dict[str, forms.Field]:
+    """An empty field means the default, which it shows as its placeholder."""
+    fields = {}
+    for name, info in model.model_fields.items():
+        field = fields[f"{prefix}__{name}"] = _field(name, info)
+        field.initial = stored.get(name, _default(info) if isinstance(field, forms.BooleanField) else None)
+    return fields
+
+
+def values_of(
+    model: type[BaseModel], prefix: str, cleaned: Mapping[str, Any], stored: Mapping[str, Any]
+) -> dict[str, Any]:
+    values = {}
+    for name, info in model.model_fields.items():
+        value = cleaned[f"{prefix}__{name}"]
+        untouched_switch = isinstance(value, bool) and value == _default(info) and name not in stored
+        if value not in (None, "") and not untouched_switch:
+            values[name] = value
+    return values
+
+
+def label_of(name: str, info: FieldInfo) -> str:
+    return info.title or name.replace("_", " ").capitalize()
+
+
+def is_multiline(info: FieldInfo) -> bool:
+    return isinstance(info.json_schema_extra, dict) and info.json_schema_extra.get("format") == "multiline"
+
+
+def plain_type(annotation: Any) -> Any:
+    """Without constraints, and without None."""
+    if get_origin(annotation) is Annotated:
+        return plain_type(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        options = [each for each in get_args(annotation) if each is not NoneType]
+        return plain_type(options[0]) if len(options) == 1 else annotation
+    return annotation
+
+
+def _default(info: FieldInfo) -> Any:
+    return None if info.is_required() else to_jsonable_python(info.get_default(call_default_factory=True))
+
+
+def _field(name: str, info: FieldInfo) -> forms.Field:
+    kind, default, label, help_text = (
+        plain_type(info.annotation),
+        _default(info),
+        label_of(name, info),
+        info.description or "",
+    )
+    placeholder = {"placeholder": f"{default:g}" if type(default) is float else default} if default else {}
+    common: dict[str, Any] = {"label": label, "help_text": escape(help_text), "required": False}
+    if kind is bool:
+        return switch_field(label, help_text)
+    if get_origin(kind) is Literal:
+        choices = [("", f"Default ({default})" if default else "Default"), *((each, each) for each in get_args(kind))]
+        return forms.ChoiceField(choices=choices, widget=widgets.UnfoldAdminSelectWidget, **common)
+    if kind in (int, float):
+        number = forms.IntegerField if kind is int else forms.FloatField
+        return number(widget=widgets.UnfoldAdminIntegerFieldWidget(attrs=placeholder), **common)
+    container = get_origin(kind) or kind
+    if container in (list, tuple) and plain_type(get_args(kind)[0]) is str:
+        return LinesField(**common | {"help_text": escape(f"{help_text} One on each line.".strip())})
+    if container in (list, tuple, dict, set, frozenset) or (isinstance(kind, type) and issubclass(kind, BaseModel)):
+        field = JsonField(**common | {"help_text": escape(f"{help_text} As JSON.".strip())})
+        if example := next(iter(info.examples or ()), default):
+            field.widget.attrs["placeholder"] = json.dumps(example)
+        return field
+    attrs: dict[str, Any] = {"rows": 3} if is_multiline(info) else {}
+    return text_field(label, help_text, required=info.is_required(), **attrs, **placeholder)
