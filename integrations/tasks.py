@@ -18,6 +18,11 @@ def run_inbound_for_integration(integration_id: str) -> None:
 
 
 @shared_task
+def follow_changes(integration_id: str) -> None:
+    inbound.take_polling_turn(UUID(integration_id))
+
+
+@shared_task
 def sweep() -> None:
     schedule.wake_due_lanes()
 

@@ -3,6 +3,7 @@
 import os
 
 os.environ.update(
+    CATALOG_HUB_GOOGLE_API_URL="http://127.0.0.1:9",  # no test may reach Google; its stand-in replaces this
     CATALOG_HUB_MASTER_KEY="master key for tests",
     CATALOG_HUB_SECRET_KEY="secret key for tests",
     CATALOG_HUB_PUBLIC_URL="http://testserver",

@@ -132,6 +132,7 @@ class Migration(migrations.Migration):
                 ("failures", models.IntegerField(default=0, help_text="In a row.")),
                 ("refusals", models.IntegerField(default=0, help_text="Single items refused in a row.")),
                 ("held", models.BooleanField(default=False, help_text="It needs a person.")),
+                ("paused", models.BooleanField(default=False, help_text="`error` is that there were too many.")),
                 ("error", models.TextField(blank=True)),
                 ("failing_since", models.DateTimeField(null=True)),
                 ("succeeded_at", models.DateTimeField(null=True)),
@@ -140,6 +141,10 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="It reads live changes, so it always has work."),
                 ),
                 ("cursor", models.JSONField(help_text="How far live changes have been read.", null=True)),
+                ("poll_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("poll_failures", models.IntegerField(default=0)),
+                ("poll_held", models.BooleanField(default=False)),
+                ("poll_error", models.TextField(blank=True)),
                 ("counters", models.JSONField(default=dict)),
                 (
                     "integration",
@@ -151,6 +156,33 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="LedgerEntry",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        editable=False,
+                        help_text="Made from the integration and the key.",
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("key", models.TextField()),
+                ("value", models.JSONField()),
+                (
+                    "integration",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="ledger",
+                        to="integrations.catalogintegration",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "ledger entries",
+            },
         ),
         migrations.CreateModel(
             name="Placement",

@@ -1,6 +1,6 @@
 """The public schema's record of catalogs and of the work for them. Always filter these by organization."""
 
-from integrations.models.deliveries import Delivery, DeliveryKind, DeliveryStatus, Placement, Purpose
+from integrations.models.deliveries import Delivery, DeliveryKind, DeliveryStatus, LedgerEntry, Placement, Purpose
 from integrations.models.integrations import CatalogIntegration, Direction, IntegrationState, Lane
 from integrations.models.runs import RunLog, RunScratch, RunStatus, SyncRun
 
@@ -12,6 +12,7 @@ __all__ = [
     "Direction",
     "IntegrationState",
     "Lane",
+    "LedgerEntry",
     "Placement",
     "Purpose",
     "RunLog",

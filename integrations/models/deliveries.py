@@ -108,3 +108,18 @@ class Placement(models.Model):
 
     def __str__(self) -> str:
         return self.catalog_id
+
+
+class LedgerEntry(models.Model):
+    """A connector's record of one object in its catalog, such as the id that it gave a glossary term."""
+
+    id = models.UUIDField(primary_key=True, editable=False, help_text="Made from the integration and the key.")
+    integration = models.ForeignKey(CatalogIntegration, models.CASCADE, related_name="ledger")
+    key = models.TextField()
+    value = models.JSONField()
+
+    class Meta:
+        verbose_name_plural = "ledger entries"
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,4 +1,5 @@
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
@@ -22,6 +23,9 @@ class IntegrationState(models.TextChoices):
     RETRYING = "retrying", "Retrying"
     NEEDS_ATTENTION = "needs_attention", "Needs attention"
     PAUSED = "paused", "Paused"
+
+
+GRAVEST_FIRST = (IntegrationState.NEEDS_ATTENTION, IntegrationState.PAUSED, IntegrationState.RETRYING)
 
 
 class CatalogIntegration(models.Model):
@@ -68,16 +72,14 @@ class CatalogIntegration(models.Model):
         return json.loads(keys.unseal(self.organization, f"integration/{self.id}/{field}", sealed)) if sealed else {}
 
     @property
-    def troubled_lane(self) -> "Lane | None":
-        return max((lane for lane in self.lanes.all() if lane.error), key=lambda lane: lane.held, default=None)
+    def _troubles(self) -> dict[IntegrationState, str]:
+        return dict(trouble for lane in self.lanes.all() for trouble in lane.troubles())
 
     @property
     def state(self) -> IntegrationState:
         if not self.enabled:
             return IntegrationState.PAUSED
-        if lane := self.troubled_lane:
-            return IntegrationState.NEEDS_ATTENTION if lane.held else IntegrationState.RETRYING
-        return IntegrationState.OK
+        return next((state for state in GRAVEST_FIRST if state in self._troubles), IntegrationState.OK)
 
     @property
     def counters(self) -> dict[str, float]:
@@ -88,7 +90,7 @@ class CatalogIntegration(models.Model):
 
     @property
     def last_error(self) -> str | None:
-        return lane.error if (lane := self.troubled_lane) else None
+        return next((self._troubles[state] for state in GRAVEST_FIRST if state in self._troubles), None)
 
 
 class Lane(models.Model):
@@ -106,12 +108,18 @@ class Lane(models.Model):
     failures = models.IntegerField(default=0, help_text="In a row.")
     refusals = models.IntegerField(default=0, help_text="Single items refused in a row.")
     held = models.BooleanField(default=False, help_text="It needs a person.")
+    paused = models.BooleanField(default=False, help_text="`error` is that there were too many.")
     error = models.TextField(blank=True)
     failing_since = models.DateTimeField(null=True)
     succeeded_at = models.DateTimeField(null=True)
 
     follows = models.BooleanField(default=False, help_text="It reads live changes, so it always has work.")
     cursor = models.JSONField(null=True, help_text="How far live changes have been read.")
+    # Polls for live changes back off on their own, so that their failure holds up no walk.
+    poll_at = models.DateTimeField(default=timezone.now)
+    poll_failures = models.IntegerField(default=0)
+    poll_held = models.BooleanField(default=False)
+    poll_error = models.TextField(blank=True)
     counters = models.JSONField(default=dict)
 
     class Meta:
@@ -119,3 +127,11 @@ class Lane(models.Model):
 
     def __str__(self) -> str:
         return f"{self.integration}, {self.direction}"
+
+    def troubles(self) -> Iterator[tuple[IntegrationState, str]]:
+        if self.poll_error:
+            yield IntegrationState.NEEDS_ATTENTION if self.poll_held else IntegrationState.RETRYING, self.poll_error
+        if self.error and self.paused:
+            yield IntegrationState.PAUSED, self.error
+        elif self.error:
+            yield IntegrationState.NEEDS_ATTENTION if self.held else IntegrationState.RETRYING, self.error

@@ -54,6 +54,8 @@ def save_integration(integration: CatalogIntegration, changes: object) -> None:
         integration.refresh_from_db(from_queryset=CatalogIntegration.objects.select_for_update(no_key=True))
         old = CatalogIntegration.objects.get(id=integration.id)
     _apply(integration, changes)
+    if old is None:
+        _turn_on_what_others_need(integration)
     moved = old is not None and _identity(old) != _identity(integration)
     if moved:
         _forget_catalog(integration)
@@ -197,6 +199,7 @@ def _reset_lanes(integration: CatalogIntegration) -> None:
     integration.lanes.filter(direction=Direction.INBOUND).update(
         follows=follows, **({} if follows else {"cursor": None})
     )
+    integration.lanes.update(poll_at=now, poll_failures=0, poll_held=False, poll_error="")
     suspects = integration.deliveries.filter(status=DeliveryStatus.PENDING, suspect_since__isnull=False)
     suspects.update(due_at=now, suspect_since=None, strikes=0)
     if integration.enabled:
@@ -211,6 +214,12 @@ def _turn_on_what_it_needs(integration: CatalogIntegration) -> None:
     for other in integration.organization.integrations.filter(kind__in=needs):
         if any(other.config.get(name) != value for name, value in needs[other.kind].items()):
             save_integration(other, {"config": needs[other.kind]})
+
+
+def _turn_on_what_others_need(new: CatalogIntegration) -> None:
+    """So that the order in which two integrations are added makes no difference."""
+    for other in new.organization.integrations.filter(enabled=True):
+        new.config |= other.connector_class.needs(other.settings).get(new.kind, {})
 
 
 @dataclass(frozen=True)
@@ -236,10 +245,16 @@ def test_connection(integration: CatalogIntegration, unsaved: object) -> Tested:
 def warnings_of(integration: CatalogIntegration) -> list[str]:
     """What an admin should know although work is flowing."""
     needs = integration.connector_class.needs(integration.settings)
-    present = integration.organization.integrations.filter(enabled=True, kind__in=needs).values_list("kind", flat=True)
+    present = {each.kind: each for each in integration.organization.integrations.filter(enabled=True, kind__in=needs)}
     warnings = [
         f"No {connectors()[kind].label} integration is enabled, and {integration} takes its changes from there."
-        for kind in (needs.keys() - set(present) if needs else ())
+        for kind in needs.keys() - present.keys()
+    ]
+    warnings += [
+        f"The {other} integration has `{name}` off, so changes reach {integration} late. Save this one to turn it on."
+        for kind, other in present.items()
+        for name, value in needs[kind].items()
+        if other.config.get(name) != value
     ]
     try:
         with connect(integration) as connector:

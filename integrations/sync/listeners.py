@@ -73,6 +73,13 @@ def queue_metadata(asset_ids: Sequence[UUID], **_: Any) -> None:
 
 
 @receiver(asset_signals.assets_deleting)
+def export_twins(assets: Sequence[DataAsset], **_: Any) -> None:
+    """An asset of the same name in another env may now be the one that speaks for the table."""
+    twins = DataAsset.objects.filter(folded_name__in=[asset.folded_name for asset in assets])
+    queue_metadata(list(twins.exclude(id__in=[asset.id for asset in assets]).values_list("id", flat=True)))
+
+
+@receiver(asset_signals.assets_deleting)
 def retract_badges(assets: Sequence[DataAsset], **_: Any) -> None:
     ids = [asset.id for asset in assets]
     for integration in current_organization().integrations.all():

@@ -7,7 +7,9 @@ from typing import Any
 
 from django.db import connection, transaction
 
+from integrations.connectors.base.ledger import Ledger
 from integrations.models import CatalogIntegration
+from integrations.sync.ledgers import PassingLedger, StoredLedger
 
 FIELD = "sealed_memory"
 
@@ -16,6 +18,7 @@ class PassingMemory:
     """For settings that are only being tried: nothing is read from the integration, or kept."""
 
     def __init__(self) -> None:
+        self.ledger: Ledger = PassingLedger()
         self._values: dict[str, Any] = {}
         self._threads = threading.RLock()
 
@@ -34,6 +37,7 @@ class PassingMemory:
 class StoredMemory(PassingMemory):
     def __init__(self, integration: CatalogIntegration, hide: Callable[[Any], None]) -> None:
         super().__init__()
+        self.ledger = StoredLedger(integration)
         self._hide = hide
         self._id = integration.id
         # Once the integration has other settings or secrets, what we learn under these must not be stored.

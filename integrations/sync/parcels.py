@@ -49,7 +49,10 @@ def claim(turn: Turn) -> dict[Purpose, list[Parcel]] | None:
     """None if nothing is due. The attempt is counted before it is made, so that a crash cannot hide it."""
     now, connector = timezone.now(), turn.connector
     pending = turn.integration.deliveries.filter(status=DeliveryStatus.PENDING)
-    due = list(pending.filter(due_at__lte=now).order_by("due_at", "id")[: _round_size(turn)])
+    queue = pending.filter(due_at__lte=now).order_by("due_at", "id")
+    # What has just happened does not wait behind a run's thousands of tables.
+    due = list(queue.filter(run_id=None)[: _round_size(turn)]) if turn.run else []
+    due = due or list(queue[: _round_size(turn)])
     if not due:
         return None
     keeps_history = isinstance(connector, Publisher) and connector.keeps_history

@@ -10,7 +10,7 @@ from django.utils import timezone
 from integrations.connectors.base import Capability
 from integrations.models import CatalogIntegration, Delivery, DeliveryStatus, Direction, Lane, SyncRun
 from integrations.sync import runs
-from integrations.sync.waking import wake
+from integrations.sync.waking import wake, wake_follower
 
 # Work that is due within this time is woken on the dot. Later work is left to a later sweep.
 HORIZON = timedelta(seconds=5)
@@ -27,7 +27,8 @@ def lanes_with_work() -> QuerySet[Lane]:
         finished_at=None,
     )
     work_at = Case(
-        When(Q(follows=True) | Exists(runs_to_advance), then=Now()),
+        When(Exists(runs_to_advance), then=Now()),
+        When(follows=True, then="poll_at"),
         When(direction=Direction.OUTBOUND, then=Subquery(next_delivery)),
         output_field=DateTimeField(),
     )
@@ -35,15 +36,20 @@ def lanes_with_work() -> QuerySet[Lane]:
         Lane.objects.filter(integration__enabled=True, lease_until__lte=Now())
         .alias(work_at=work_at)
         .filter(work_at__isnull=False)
-        .annotate(due_at=Greatest("work_at", "not_before"))
+        .annotate(due_at=Greatest("work_at", "not_before"), only_polls=Q(follows=True) & ~Exists(runs_to_advance))
     )
 
 
 def wake_due_lanes(lanes: QuerySet[Lane] | None = None) -> None:
     lanes = lanes_with_work() if lanes is None else lanes
     due_at: datetime
-    for integration_id, direction, due_at in lanes.values_list("integration_id", "direction", "due_at"):  # type: ignore[misc]
-        if (wait := due_at - timezone.now()) <= HORIZON:
+    rows = lanes.values_list("integration_id", "direction", "due_at", "only_polls")  # type: ignore[misc]
+    for integration_id, direction, due_at, only_polls in rows:
+        if (wait := due_at - timezone.now()) > HORIZON:
+            continue
+        if only_polls:
+            wake_follower(integration_id, wait.total_seconds())
+        else:
             wake(integration_id, Direction(direction), max(wait.total_seconds(), 0))
 
 

@@ -18,7 +18,7 @@ from integrations.connectors.base import (
     Unmatched,
     Waiting,
 )
-from integrations.models import Delivery, DeliveryKind, DeliveryStatus, Placement
+from integrations.models import Delivery, DeliveryKind, DeliveryStatus, Placement, Purpose
 from integrations.sync import backoff, linking, queueing, runs
 from integrations.sync.dispatch import REFUSALS_TO_HOLD, STRIKES_TO_SPLIT, Dispatch
 from integrations.sync.parcels import Parcel
@@ -43,6 +43,7 @@ class Settlement:
         self._placements: dict[UUID, Placement] = {}
         self._retracted: list[UUID] = []
         self._found_at_last: list[UUID] = []
+        self._exported: list[UUID] = []
         self._locations: dict[UUID, Location] = {}
         self._gone: set[UUID] = set()
         self._answered = self._accepted = False
@@ -108,6 +109,12 @@ class Settlement:
                     status=DeliveryStatus.UNMATCHED,
                     kind__in=[DeliveryKind.RESULT, DeliveryKind.STANDING],
                 ).update(status=DeliveryStatus.SUPERSEDED)
+            if self._exported:
+                turn.integration.deliveries.filter(
+                    asset_id__in=self._exported,
+                    status__in=[DeliveryStatus.UNMATCHED, DeliveryStatus.FAILED],
+                    kind=DeliveryKind.METADATA,
+                ).update(status=DeliveryStatus.SUPERSEDED)
             self._record_health()
         return self._trouble is None
 
@@ -132,7 +139,7 @@ class Settlement:
         placement = parcel.placement
         self._accepted = True
         if not parcel.itemized:
-            self._found_at_last.append(parcel.asset_id)
+            (self._exported if placement.purpose == Purpose.METADATA else self._found_at_last).append(parcel.asset_id)
             self._finish(parcel, parcel.deliveries[:-1], DeliveryStatus.SUPERSEDED)
             placement.not_found = ""
         if done.location:

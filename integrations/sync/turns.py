@@ -13,6 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from integrations.connectors.base import CatalogError, Connector, ServerFault, Temporary
+from integrations.connectors.base.error_budget import TooManyErrors
 from integrations.models import Direction, Lane, SyncRun
 from integrations.sync import backoff, leases, runs, schedule
 from integrations.sync.connecting import connect
@@ -23,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 TURN_SECONDS = 3
 FIRST_PROBE_SECONDS = 10
-HEALTH_FIELDS = ("not_before", "failures", "refusals", "held", "error", "failing_since", "succeeded_at")
+HEALTH_FIELDS = ("not_before", "failures", "refusals", "held", "paused", "error", "failing_since", "succeeded_at")
 
 
 class TurnOver(Exception):
@@ -45,6 +46,9 @@ class Turn:
 
     def has_time(self) -> bool:
         return time.monotonic() < self._ends_at
+
+    def cut_short(self) -> None:
+        self._ends_at = 0
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -69,6 +73,7 @@ class Turn:
         held = not isinstance(error, Temporary)
         lane.failures = lane.failures + 1 if held == lane.held else 1
         lane.held, lane.error, lane.failing_since = held, self.journal.redact(str(error)), lane.failing_since or now
+        lane.paused = isinstance(error, TooManyErrors)
         if isinstance(error, Temporary):
             wait = max(min(backoff.delay(lane.failures), at_most), backoff.delay(1, retry_after=error.retry_after))
         else:

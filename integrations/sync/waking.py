@@ -19,8 +19,10 @@ ROUTES = {
     Direction.OUTBOUND: ("integrations.tasks.emit_to_catalog", "network"),
     Direction.INBOUND: ("integrations.tasks.run_inbound_for_integration", "walks"),
 }
+POLL_ROUTE = ("integrations.tasks.follow_changes", "network")
 EXPIRES_SECONDS = 30
 PAUSE_SECONDS = 0.05
+BETWEEN_POLLS_SECONDS = 0.5  # long enough for a follower that found no free thread to get one
 
 Call = tuple[str, str, UUID]  # task, queue, integration
 
@@ -71,3 +73,7 @@ messenger = Messenger()
 
 def wake(integration_id: UUID, direction: Direction, delay: float = 0) -> None:
     transaction.on_commit(partial(messenger.send, (*ROUTES[direction], integration_id), delay), robust=True)
+
+
+def wake_follower(integration_id: UUID, delay: float = 0) -> None:
+    messenger.send((*POLL_ROUTE, integration_id), max(delay, BETWEEN_POLLS_SECONDS))

@@ -62,7 +62,11 @@ class RunningHub:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.arguments = arguments
-        defaults = {"CATALOG_HUB_HOME": str(self.home), "DATASOURCE_NETWORK_ALLOWLIST": "127.0.0.1"}
+        defaults = {
+            "CATALOG_HUB_HOME": str(self.home),
+            "DATASOURCE_NETWORK_ALLOWLIST": "127.0.0.1",
+            "CATALOG_HUB_GOOGLE_API_URL": "http://127.0.0.1:9",
+        }
         self.environment = clean_environment(**defaults | variables)
 
     def __enter__(self):

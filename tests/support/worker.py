@@ -29,6 +29,7 @@ class Worker:
 
         now = timezone.now()
         Lane.objects.filter(not_before__gt=now).update(not_before=now)
+        Lane.objects.filter(poll_at__gt=now).update(poll_at=now)
         Delivery.objects.filter(status="pending", due_at__gt=now).update(due_at=now)
 
     def settle(self, rounds=12):

@@ -13,6 +13,7 @@ from typing import IO, Annotated, Any, ClassVar, Generic, Literal, Protocol, Typ
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
+from integrations.connectors.base.ledger import Ledger
 from integrations.connectors.base.tables import Source, Table
 from integrations.http.addresses import AddressPolicy
 from integrations.http.client import HttpClient
@@ -100,6 +101,8 @@ class InvalidSetting(Exception):
 
 class Memory(Protocol):
     """What a connector remembers of the whole integration: JSON, stored sealed, forgotten with its endpoint."""
+
+    ledger: Ledger
 
     def get(self, key: str, default: Any = None) -> Any: ...
 
