@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -53,6 +53,11 @@ class RunJournal:
 
     def count(self, name: str, amount: float = 1) -> None:
         self.counters[name] += amount
+
+    def fetched(self, what: str, names: Sequence[str]) -> None:
+        if self.run:
+            self.run.fetched[what] = self.run.fetched.get(what, 0) + len(names)
+            self.list_under("fetched", (f"{what}: {name}" for name in names))
 
     def list_under(self, section: str, lines: Iterable[str]) -> None:
         if self.run:

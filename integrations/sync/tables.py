@@ -27,6 +27,7 @@ def table_of(integration: CatalogIntegration, asset: DataAsset, source: Source, 
         hub_url=integration.organization.admin_url(f"assets/dataasset/{asset.id}/change/"),
         catalog_id=catalog_id,
         confirmed=link is not None and link.state == LinkState.CONFIRMED and link.external_id == catalog_id,
+        catalog_name=link.name if link and link.external_id == catalog_id else "",
     )
 
 
@@ -45,7 +46,7 @@ def links_of(integration: CatalogIntegration, asset_ids: Iterable[UUID]) -> Iter
 
 def catalog_obj_id(integration: CatalogIntegration, catalog_config: dict[str, Any]) -> str:
     """Several catalogs share this setting; it counts for the one whose ids have its form."""
-    given, connector_class = catalog_config.get("catalog_obj_id"), integration.connector_class
+    given, connector_class = catalog_config.get("catalog_obj_id", "").lower(), integration.connector_class
     if not (given and issubclass(connector_class, Discoverer) and connector_class.uses_catalog_obj_id):
         return ""
     try:

@@ -125,6 +125,9 @@ class Journal(Protocol):
     def count(self, name: str, amount: float = 1) -> None:
         """Add to one of the integration's `counters`."""
 
+    def fetched(self, what: str, names: Sequence[str]) -> None:
+        """For the run's output log: count and list what an export read in the catalog, as "Tables in Acme"."""
+
 
 S = TypeVar("S", bound=Settings)
 

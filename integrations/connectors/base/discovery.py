@@ -44,6 +44,8 @@ class Page:
     errors: Sequence[str] = ()
     warnings: Sequence[str] = ()
     skipped: int = 0  # tables that were listed but are not among `datasets`
+    # Ids asked of `read_datasets` that exist, but outside the scope. They are neither read nor gone.
+    out_of_scope: Sequence[str] = ()
 
 
 class Discoverer(ABC):

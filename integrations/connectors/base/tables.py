@@ -29,6 +29,7 @@ class Table:
     hub_url: str = ""
     catalog_id: str = ""  # if the catalog was seen to have it, or a person set it
     confirmed: bool = False  # it was seen
+    catalog_name: str = ""  # the `Dataset.name` under which discovery last listed it; it may differ from `name`
 
 
 @dataclass(frozen=True, slots=True)
