@@ -1,7 +1,16 @@
 import os
+import sys
 
+from django.core.management import CommandError
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "catalog_hub.settings")
 
 application = get_wsgi_application()
+
+from catalog_hub.operations.starting import require_master_key  # noqa: E402 (it needs the apps loaded)
+
+try:
+    require_master_key()
+except CommandError as error:
+    sys.exit(f"catalog-hub: {error}")

@@ -1,33 +1,59 @@
 """Envelope encryption: the master key wraps each organization's data keys, and those seal its secrets."""
 
+import json
 import os
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ClassVar
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from django.conf import settings
+from django.db import connection, transaction
 
 from tenants.models import Organization
 
 NONCE_BYTES = 12
+MASTER_KEY, PREVIOUS_MASTER_KEY = "CATALOG_HUB_MASTER_KEY", "CATALOG_HUB_PREVIOUS_MASTER_KEY"
+# Advisory locks of two numbers never meet those of one, which the rest of the hub uses.
+MASTER_KEY_LOCK, _SEALING_LOCK = (1, 0), 2
 
 
 class CannotUnseal(Exception):
     pass
 
 
-def add_data_key(organization: Organization) -> None:
-    """The new key seals from now on; the older ones still open what they sealed. The caller saves."""
-    version = str(max(map(int, organization.data_keys), default=0) + 1)
-    key = AESGCM.generate_key(bit_length=256)
-    organization.data_keys[version] = _encrypt(_master_key(), key, f"{organization.id}/key/{version}")
+class Sealing:
+    """For a model with an `organization` and sealed JSON fields. Rotation finds them by `SEALED_FIELDS`.
+
+    Seal in the transaction that saves the row, and after locking it.
+    """
+
+    SEALED_PLACE: ClassVar[str]
+    SEALED_FIELDS: ClassVar[tuple[str, ...]]
+
+    def seal(self: Any, field: str, values: dict[str, Any]) -> None:
+        setattr(self, field, seal(self.organization, _place(self, field), json.dumps(values)) if values else "")
+
+    def unseal(self: Any, field: str) -> dict[str, Any]:
+        sealed = getattr(self, field)
+        return json.loads(unseal(self.organization, _place(self, field), sealed)) if sealed else {}
+
+
+def _place(row: Any, field: str) -> str:
+    return f"{row.SEALED_PLACE}/{row.pk}/{field}"
 
 
 def seal(organization: Organization, place: str, secret: str) -> str:
-    """`place` names the row and the field, so a ciphertext that is copied elsewhere does not open."""
-    version = max(organization.data_keys, key=int)
+    """`place` names the row and the field, so a ciphertext that is copied elsewhere does not open.
+
+    The newest key is looked up anew, under a lock that a rotation waits for, so none is used once it is retired.
+    """
+    _lock(*_sealing_lock(organization), shared=True)
+    version = max(_stored_keys(organization), key=int)
     return f"v{version}." + _encrypt(_data_key(organization, version), secret.encode(), f"{organization.id}/{place}")
 
 
@@ -40,20 +66,102 @@ def unseal(organization: Organization, place: str, sealed: str) -> str:
         raise CannotUnseal("A stored secret is damaged or belongs elsewhere. Enter it again.") from None
 
 
-def _master_key() -> bytes:
-    return HKDF(SHA256(), length=32, salt=None, info=b"catalog-hub master key").derive(
-        settings.CATALOG_HUB_MASTER_KEY.encode()
-    )
+def check_master_key(sample: int | None = None) -> None:
+    """Raises CannotUnseal unless it opens the keys of every organization, or of so many."""
+    for organization in Organization.objects.only("slug", "data_keys").order_by("id")[:sample]:
+        _data_key(organization, max(organization.data_keys, key=int))
+
+
+def add_data_key(organization: Organization) -> None:
+    """The new key seals from now on; the older ones still open what they sealed. The caller saves."""
+    _lock(*MASTER_KEY_LOCK)
+    version = str(max(map(int, organization.data_keys), default=0) + 1)
+    organization.data_keys[version] = _wrap(organization, version, AESGCM.generate_key(bit_length=256))
+
+
+@transaction.atomic
+def start_new_data_key(organization: Organization) -> int:
+    """Once this returns, whatever was sealed with an older key is committed, and nothing more will be."""
+    _lock(*MASTER_KEY_LOCK)
+    _lock(*_sealing_lock(organization))
+    organization.data_keys = _stored_keys(organization)
+    _data_key(organization, max(organization.data_keys, key=int))  # a wrong master key must wrap nothing
+    add_data_key(organization)
+    _store_keys(organization, organization.data_keys)
+    return max(map(int, organization.data_keys))
+
+
+@transaction.atomic
+def drop_data_keys(organization: Organization, *, before: int) -> None:
+    _lock(*MASTER_KEY_LOCK)
+    _store_keys(organization, {v: key for v, key in _stored_keys(organization).items() if int(v) >= before})
+
+
+@transaction.atomic
+def rewrap_data_keys() -> int:
+    """Put every data key under the present master key, or none. Returns the number of organizations."""
+    _lock(*MASTER_KEY_LOCK)
+    organizations = list(Organization.objects.only("slug", "data_keys"))
+    for each in organizations:
+        each.data_keys = {version: _wrap(each, version, _data_key(each, version)) for version in each.data_keys}
+    Organization.objects.bulk_update(organizations, ["data_keys"], batch_size=500)
+    return len(organizations)
+
+
+def _sealing_lock(organization: Organization) -> tuple[int, int]:
+    return _SEALING_LOCK, organization.id.int % 2**31
+
+
+def _lock(space: int, key: int, *, shared: bool = False) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT pg_advisory_xact_lock{'_shared' if shared else ''}(%s, %s)", [space, key])
+
+
+def _stored_keys(organization: Organization) -> dict[str, str]:
+    stored = Organization.objects.filter(id=organization.id).values_list("data_keys", flat=True).first()
+    return stored or organization.data_keys
+
+
+def _store_keys(organization: Organization, data_keys: dict[str, str]) -> None:
+    organization.data_keys = data_keys
+    Organization.objects.filter(id=organization.id).update(data_keys=data_keys)
+
+
+def _master_keys() -> list[bytes]:
+    """The one that wraps, and during a rotation the one before it."""
+    texts = [settings.CATALOG_HUB_MASTER_KEY, settings.CATALOG_HUB_PREVIOUS_MASTER_KEY]
+    if not settings.CATALOG_HUB_MASTER_KEY:
+        kept = json.loads(Path(settings.CATALOG_HUB_KEYS_FILE).read_text())
+        texts = [kept[MASTER_KEY], kept.get(PREVIOUS_MASTER_KEY), settings.CATALOG_HUB_PREVIOUS_MASTER_KEY]
+    return [
+        HKDF(SHA256(), length=32, salt=None, info=b"catalog-hub master key").derive(text.encode())
+        for text in filter(None, texts)
+    ]
+
+
+def _wrap(organization: Organization, version: str, key: bytes) -> str:
+    return _encrypt(_master_keys()[0], key, f"{organization.id}/key/{version}")
+
+
+def _unwrap(organization: Organization, version: str, wrapped: str) -> bytes | None:
+    for master_key in _master_keys():
+        with suppress(InvalidTag, ValueError):
+            return _decrypt(master_key, wrapped, f"{organization.id}/key/{version}")
+    return None
 
 
 def _data_key(organization: Organization, version: str) -> bytes:
-    try:
-        return _decrypt(_master_key(), organization.data_keys[version], f"{organization.id}/key/{version}")
-    except (InvalidTag, KeyError):
-        raise CannotUnseal(
-            f"The data key of {organization.slug} does not open. "
-            "Set CATALOG_HUB_MASTER_KEY to the key that this database was made with."
-        ) from None
+    if key := _unwrap(organization, version, organization.data_keys.get(version, "")):
+        return key
+    stored = _stored_keys(organization)  # a key may have been rotated since this copy was read
+    if version not in stored:
+        raise CannotUnseal("A stored secret was sealed with a key that is gone. Enter it again.")
+    if key := _unwrap(organization, version, stored[version]):
+        return key
+    raise CannotUnseal(
+        f"The master key is wrong: it does not open the data key of the organization {organization.slug}. "
+        f"Set {MASTER_KEY}, or keys.json in the state folder, to the key that belongs to this database."
+    )
 
 
 def _encrypt(key: bytes, plain: bytes, context: str) -> str:

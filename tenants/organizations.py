@@ -4,6 +4,7 @@ import secrets
 from dataclasses import dataclass
 from itertools import count
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 from django.utils.text import slugify
@@ -30,9 +31,13 @@ class NewOrganization:
 @transaction.atomic
 def create_organization(name: str, admin_email: str) -> NewOrganization:
     given = parse(OrganizationInput, {"name": name, "admin": admin_email})
-    organization = Organization(name=given.name, slug=_free_slug(given.name))
-    organization.schema_name = f"org_{organization.id.hex}"
-    keys.add_data_key(organization)
+    try:
+        keys.check_master_key(sample=1)  # or the hub would end up with organizations under two master keys
+    except keys.CannotUnseal as error:
+        raise ValidationError({"master key": str(error)}) from None
+    organization = Organization(name=given.name)
+    keys.add_data_key(organization)  # its lock also keeps two new organizations from choosing one slug
+    organization.slug, organization.schema_name = _free_slug(given.name), f"org_{organization.id.hex}"
     organization.save(verbosity=0)  # type: ignore[call-arg]
 
     user = account_for(given.admin)

@@ -14,6 +14,8 @@ from unfold import widgets
 from unfold.admin import ModelAdmin
 from unfold.sites import UnfoldAdminSite
 
+from catalog_hub.operations.deleting import delete_organization
+from tenants.inputs import CONTROL_CHARACTERS
 from tenants.models import Membership, Organization
 from tenants.organizations import create_organization
 
@@ -47,15 +49,23 @@ class AccountAdmin(UserAdmin[User], NoDeleting):
         return False  # an account is made by inviting its address
 
 
-class NewOrganizationForm(forms.ModelForm):
-    admin_email = forms.EmailField(max_length=150, label="Its first admin", widget=widgets.UnfoldAdminEmailInputWidget)
-
+class OrganizationForm(forms.ModelForm):
     class Meta:
         model = Organization
         fields = ["name"]
 
+    def clean_name(self) -> str:
+        if CONTROL_CHARACTERS.search(self.cleaned_data["name"]):
+            raise forms.ValidationError("Cannot hold line breaks or other control characters.")
+        return self.cleaned_data["name"]
 
-class OrganizationAdmin(NoDeleting):
+
+class NewOrganizationForm(OrganizationForm):
+    admin_email = forms.EmailField(max_length=150, label="Its first admin", widget=widgets.UnfoldAdminEmailInputWidget)
+
+
+class OrganizationAdmin(ModelAdmin):
+    actions = None  # deleting is done one at a time
     list_display = ["name", "slug", "id", "created_at"]
     search_fields = ["name", "slug"]
     fields = ["name", "slug", "id"]
@@ -65,7 +75,9 @@ class OrganizationAdmin(NoDeleting):
         return ["slug", "id"] if obj else []
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        return super().get_form(request, obj, change, **(kwargs if obj else {**kwargs, "form": NewOrganizationForm}))
+        return super().get_form(
+            request, obj, change, **{**kwargs, "form": OrganizationForm if obj else NewOrganizationForm}
+        )
 
     def save_model(self, request: HttpRequest, obj: Organization, form: Any, change: bool) -> None:
         if change:
@@ -76,6 +88,21 @@ class OrganizationAdmin(NoDeleting):
         if new.password:
             messages.warning(request, f"The admin's password, shown only now: {new.password}")
 
+    def get_deleted_objects(
+        self, objs: Any, request: HttpRequest
+    ) -> tuple[list[Any], dict[str, int], set[str], list[str]]:
+        """In words, since Django's own list would load every related row."""
+        gone = ["Its assets, results, integrations, members, tokens and audit log", "Its files", "Its key"]
+        return (
+            [each for organization in objs for each in (f"{organization} ({organization.slug})", gone)],
+            {},
+            set(),
+            [],
+        )
+
+    def delete_model(self, request: HttpRequest, obj: Organization) -> None:
+        delete_organization(obj)
+
 
 class MembershipAdmin(ModelAdmin):
     """The way back in for an organization that has lost its admins."""
@@ -84,6 +111,9 @@ class MembershipAdmin(ModelAdmin):
     list_filter = ["role"]
     list_select_related = ["user", "organization"]
     search_fields = ["user__email", "organization__name"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["organization", "user"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Membership, form: Any, change: bool) -> None:
         obj.accepted_at = obj.accepted_at or timezone.now()

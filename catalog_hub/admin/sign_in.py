@@ -1,5 +1,6 @@
 """One sign-in page for every organization and the platform, and the page that an invitation opens."""
 
+from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
@@ -34,15 +35,37 @@ class SignInForm(AuthenticationForm):
 
 class SignIn(LoginView):
     form_class = SignInForm
-    template_name = "admin/login.html"
+    template_name = "admin/sign_in.html"
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(**kwargs)
-        return {**context, **_page(self.request, "Sign in"), "app_path": self.request.get_full_path()}
+        own = {"app_path": self.request.get_full_path(), "single_sign_on": bool(settings.CATALOG_HUB_OIDC_ISSUER)}
+        return {**context, **_page(self.request, "Sign in"), **own}
 
     def get_success_url(self) -> str:
-        url = super().get_success_url()
-        return "/" if url.startswith("/admin/") and not self.request.user.is_superuser else url
+        return landing_page(self.request.user, super().get_success_url())
+
+
+def landing_page(user: Any, asked_for: str) -> str:
+    return "/" if asked_for.startswith("/admin/") and not user.is_superuser else asked_for
+
+
+def client_address(request: HttpRequest) -> str | None:
+    """Each proxy appends the address that it saw. What comes before those is the client's own claim."""
+    seen = [*filter(None, request.headers.get("X-Forwarded-For", "").split(",")), request.META.get("REMOTE_ADDR", "")]
+    address = seen[max(len(seen) - 1 - settings.CATALOG_HUB_PROXY_COUNT, 0)].strip()
+    try:
+        return str(ip_address(address.partition("%")[0]))
+    except ValueError:
+        return request.META.get("REMOTE_ADDR") or None
+
+
+def locked_out(request: HttpRequest, *_: object) -> HttpResponse:
+    seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
+    text = f"This account cannot sign in from your address for up to {seconds // 60} minutes. Try again then."
+    response = _notice(request, "Too many failed sign-ins", text, status=429)
+    response["Retry-After"] = seconds
+    return response
 
 
 @login_required
@@ -62,7 +85,9 @@ def invitation(request: HttpRequest, code: str) -> HttpResponse:
             request, "This link no longer works", "It was used, or is over a week old. Ask for a new one.", 404
         )
     user, form = membership.user, None
-    if user.is_active and not user.has_usable_password() and user.last_login is None:
+    # Whoever invites can open the link too, so where a provider can vouch for people, no link sets a password.
+    is_unclaimed = user.is_active and not user.has_usable_password() and user.last_login is None
+    if is_unclaimed and not settings.CATALOG_HUB_OIDC_ISSUER:
         form = SetPasswordForm(user, request.POST or None)
         for field in form.fields.values():
             field.widget.attrs["class"], field.help_text = " ".join(INPUT_CLASSES), ""

@@ -1,5 +1,15 @@
-from django.urls import re_path
+from django.urls import include, path, re_path
 
-from catalog_hub.operations import health
+from catalog_hub.operations.api import AlertsViewSet, AuditViewSet
+from catalog_hub.operations.oidc import views as oidc
 
-urlpatterns = [re_path(r"^healthz/?$", health.alive)]
+api = [
+    re_path(r"^alerts/?$", AlertsViewSet.as_view({"get": "retrieve", "patch": "partial_update"})),
+    re_path(r"^alerts/test/?$", AlertsViewSet.as_view({"post": "test"})),
+    re_path(r"^audit-log/?$", AuditViewSet.as_view({"get": "list"})),
+]
+urlpatterns = [
+    path("api/v1/organizations/<uuid:organization_id>/", include(api)),
+    path("oidc/authenticate/", oidc.Start.as_view(), name="oidc_authentication_init"),
+    path("oidc/callback/", oidc.Callback.as_view(), name="oidc_authentication_callback"),
+]

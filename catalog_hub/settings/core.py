@@ -12,7 +12,7 @@ django_stubs_ext.monkeypatch()
 
 PACKAGE_DIR = Path(__file__).resolve().parent.parent
 CATALOG_HUB_HOME = default_home()
-CATALOG_HUB_PUBLIC_URL = env.text("CATALOG_HUB_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
+CATALOG_HUB_PUBLIC_URL = env.url("CATALOG_HUB_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
 
 SHARED_APPS = [
     "unfold",  # before django_tenants, which also ships admin templates
@@ -26,6 +26,7 @@ SHARED_APPS = [
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "django_celery_beat",
     "django_filters",
     "drf_spectacular",
@@ -53,6 +54,7 @@ DATABASES = {
         DATABASE_URL, engine="django_tenants.postgresql_backend", conn_max_age=300, conn_health_checks=True
     )
 }
+DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DATABASE_ROUTERS = ["django_tenants.routers.TenantSyncRouter"]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

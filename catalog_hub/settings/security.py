@@ -1,12 +1,18 @@
-"""Keys, hosts, sign-in, middleware and logs."""
+"""Keys, hosts, TLS and middleware."""
 
 from urllib.parse import urlsplit
 
+from catalog_hub.local import state
 from catalog_hub.settings import env
-from catalog_hub.settings.core import CATALOG_HUB_PUBLIC_URL
+from catalog_hub.settings.core import CATALOG_HUB_HOME, CATALOG_HUB_PUBLIC_URL
 
 SECRET_KEY = env.required("CATALOG_HUB_SECRET_KEY")
-CATALOG_HUB_MASTER_KEY = env.required("CATALOG_HUB_MASTER_KEY")
+
+# With no master key in the environment, the state folder's is read at each use, so that a rotation needs no restart.
+CATALOG_HUB_KEYS_FILE = CATALOG_HUB_HOME / state.KEYS_FILE
+_read_master_key = env.text if state.read(CATALOG_HUB_KEYS_FILE).get("CATALOG_HUB_MASTER_KEY") else env.required
+CATALOG_HUB_MASTER_KEY = _read_master_key("CATALOG_HUB_MASTER_KEY")
+CATALOG_HUB_PREVIOUS_MASTER_KEY = env.text("CATALOG_HUB_PREVIOUS_MASTER_KEY")
 
 DATASOURCE_NETWORK_ALLOWLIST = env.items("DATASOURCE_NETWORK_ALLOWLIST")
 CATALOG_HUB_AMBIENT_CREDENTIALS_ORGS = env.items("CATALOG_HUB_AMBIENT_CREDENTIALS_ORGS")
@@ -15,9 +21,21 @@ _public = urlsplit(CATALOG_HUB_PUBLIC_URL)
 _public_host = f"[{_public.hostname}]" if ":" in (_public.hostname or "") else _public.hostname
 ALLOWED_HOSTS = [_public_host, "localhost", "127.0.0.1", "[::1]", *env.items("CATALOG_HUB_ALLOWED_HOSTS")]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+
+# The hub speaks plain HTTP, so an https address means a proxy in front of it.
+_behind_tls = _public.scheme == "https"
+CATALOG_HUB_PROXY_COUNT = env.number("CATALOG_HUB_PROXY_COUNT", int(_behind_tls))
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _behind_tls
+if _behind_tls:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = _public.netloc
+    # A script's token has been sent by then, and a redirect would lose its POST's body.
+    SECURE_REDIRECT_EXEMPT = [r"^api/", r"^cli/"]
+    SECURE_HSTS_SECONDS = env.number("CATALOG_HUB_HSTS_SECONDS", 365 * 24 * 3600)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 MIDDLEWARE = [
+    "catalog_hub.operations.probes.answer_probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "tenants.middleware.public_schema",
@@ -27,25 +45,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+    "catalog_hub.operations.audit.actors.remember_request",
     "tenants.middleware.organization_admin",
 ]
-
-LOGIN_URL = "/admin/login/"
-LOGIN_REDIRECT_URL = "/"
-LOGOUT_REDIRECT_URL = LOGIN_URL
-AUTH_PASSWORD_VALIDATORS = [
-    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
-    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
-]
-
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": env.text("CATALOG_HUB_LOG_LEVEL", "INFO").upper()},
-    "loggers": {
-        **{name: {"level": "WARNING"} for name in ("celery", "kombu", "pgmq", "django_celery_beat")},
-        "kombu.connection": {"level": "ERROR"},  # it warns that pgmq:// names no host
-    },
-}

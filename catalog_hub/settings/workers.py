@@ -53,4 +53,13 @@ CELERY_BEAT_SCHEDULE = {
         "options": {"expire_seconds": 10},
     },
     "Hourly discovery": {"task": "integrations.tasks.start_hourly_runs", "schedule": crontab(minute="7")},
+    "Send alerts": {
+        "task": "catalog_hub.operations.tasks.watch_integrations",
+        "schedule": 10.0,
+        "options": {"expire_seconds": 30},
+    },
+    "Remove what is past its retention": {
+        "task": "catalog_hub.operations.tasks.apply_retention",
+        "schedule": crontab(hour="3", minute="37"),
+    },
 }

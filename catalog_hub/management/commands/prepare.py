@@ -5,8 +5,11 @@ from django.core.management import BaseCommand, call_command
 from django.db import transaction
 
 from catalog_hub.management.commands.create_org import welcome
+from catalog_hub.operations.migrating import is_behind
+from catalog_hub.operations.starting import require_master_key
 from tenants.models import Organization
 from tenants.organizations import create_organization
+from tenants.schemas import leave_organization
 
 FIRST_ORGANIZATION, FIRST_ADMIN = "Default", "admin@example.com"
 
@@ -17,7 +20,11 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         self.stdout.write("Preparing the database ...")
         self.stdout.flush()
-        call_command("migrate_schemas", verbosity=0, interactive=False)
+        call_command("migrate_schemas", shared=True, verbosity=0, interactive=False)
+        require_master_key()
+        for schema in filter(is_behind, Organization.objects.values_list("schema_name", flat=True)):
+            call_command("migrate_schemas", tenant=True, schema_name=schema, verbosity=0, interactive=False)
+        leave_organization()
         if Organization.objects.exists() or User.objects.exists():
             return
         with transaction.atomic():

@@ -1,0 +1,1 @@
+"""One alert when an integration needs a person, and one all-clear."""

@@ -1,0 +1,123 @@
+"""Deciding when an integration's alert and all-clear are due."""
+
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.signals import post_save
+from django.dispatch import receiver
+from django.utils import timezone
+
+from catalog_hub.operations.alerts.channels import media_of
+from catalog_hub.operations.models import AlertChannel, Notice, Watch
+from integrations.connectors.base import NeedsPerson
+from integrations.models import CatalogIntegration, DeliveryStatus, Lane
+from integrations.sync import configuring
+from integrations.sync.connecting import connect
+from tenants.schemas import inside
+
+FAILING_TOO_LONG = timedelta(hours=1)
+REVIEW_EVERY = timedelta(hours=1)
+TEST_EVERY = timedelta(minutes=5)
+
+
+def integrations_to_review() -> list[UUID]:
+    """One statement, which finds nothing while nothing changes."""
+    now = timezone.now()
+    lanes = Lane.objects.filter(integration=OuterRef("id"))
+    fell_ill = Q(watch__trouble_since=None) & Exists(lanes.filter(_alarming(now)))
+    may_be_well = Q(watch__trouble_since__isnull=False) & ~Exists(lanes.exclude(error=""))
+    is_due = Q(watch=None) | Q(watch__review_at__lte=now)
+    return list(_watched().filter(fell_ill | may_be_well | is_due).values_list("id", flat=True))
+
+
+def review(integration_id: UUID) -> AlertChannel | None:
+    """Queue what there is to say, and return the channel if there was anything."""
+    integration = _watched().select_related("organization__alert_channel").filter(id=integration_id).first()
+    if integration is None:
+        return None
+    now, channel = timezone.now(), integration.organization.alert_channel
+    watch, _ = Watch.objects.get_or_create(integration=integration)
+    Watch.objects.filter(pk=watch.pk).update(review_at=now + REVIEW_EVERY)
+    with inside(integration.organization):
+        news = [_review_trouble(integration, watch, now), _review_expiry(integration, watch, now)]
+    return channel if any(news) else None
+
+
+@receiver(post_save, sender=CatalogIntegration)
+def look_again(instance: CatalogIntegration, update_fields: object, **_: Any) -> None:
+    if update_fields is None:  # a person saved it, perhaps with a new token
+        Watch.objects.filter(integration=instance).update(review_at=timezone.now(), test_at=timezone.now())
+
+
+def _watched() -> QuerySet[CatalogIntegration]:
+    reachable = AlertChannel.objects.exclude(emails=[], webhook_host="")
+    return CatalogIntegration.objects.filter(enabled=True, organization__in=reachable.values("organization"))
+
+
+def _alarming(now: datetime) -> Q:
+    return ~Q(error="") & (Q(held=True) | Q(failing_since__lte=now - FAILING_TOO_LONG))
+
+
+def _review_trouble(integration: CatalogIntegration, watch: Watch, now: datetime) -> bool:
+    if watch.trouble_since:
+        is_well = _has_recovered(integration, watch, now)
+        return is_well and _announce(watch, "trouble_since", None, f"{integration} is working again")
+    lane = integration.lanes.filter(_alarming(now)).order_by("-held").first()
+    if lane is None:
+        return False
+    trouble = "needs attention" if lane.held else "has been failing for an hour"
+    return _announce(watch, "trouble_since", now, f"{integration} {trouble}", lane.error)
+
+
+def _has_recovered(integration: CatalogIntegration, watch: Watch, now: datetime) -> bool:
+    """Saving an integration clears its errors whether or not it mends them, so something must have worked since."""
+    assert watch.trouble_since
+    lanes = list(integration.lanes.all())
+    if any(lane.error for lane in lanes):
+        return False
+    is_delivering = any(lane.succeeded_at and lane.succeeded_at > watch.trouble_since for lane in lanes)
+    if not is_delivering and integration.deliveries.filter(status=DeliveryStatus.PENDING).exists():
+        return False
+    if is_delivering or (integration.last_synced_at and integration.last_synced_at > watch.trouble_since):
+        return True
+    may_test = Watch.objects.filter(pk=watch.pk, test_at__lte=now).update(test_at=now + TEST_EVERY)
+    return bool(may_test) and configuring.test_connection(integration, {}).ok
+
+
+def _review_expiry(integration: CatalogIntegration, watch: Watch, now: datetime) -> bool:
+    try:
+        with connect(integration) as connector:
+            expires_at = connector.credentials_expire_at()
+    except NeedsPerson:
+        return False  # its lanes will say so
+    if expires_at is None or expires_at > now + configuring.EXPIRY_NOTICE:
+        headline = f"The token of {integration} has been renewed"
+        return watch.expiry_announced and _announce(watch, "expiry_announced", False, headline)
+    headline = f"The token of {integration} {'has expired' if expires_at < now else 'is about to expire'}"
+    detail = f"It is valid until {expires_at:%Y-%m-%d at %H:%M} UTC. Save a new one on the integration."
+    return not watch.expiry_announced and _announce(watch, "expiry_announced", True, headline, detail)
+
+
+@transaction.atomic
+def _announce(watch: Watch, field: str, value: object, headline: str, detail: str = "") -> bool:
+    """Of two workers that saw the same change, only the one that records it speaks."""
+    if not Watch.objects.filter(pk=watch.pk, **{field: getattr(watch, field)}).update(**{field: value}):
+        return False
+    integration = watch.integration
+    organization = integration.organization
+    Notice.objects.bulk_create(
+        Notice(
+            channel=organization.alert_channel,
+            medium=medium,
+            event="alert" if value else "all_clear",
+            kind=integration.kind,
+            headline=headline,
+            detail=detail,
+            url=organization.admin_url(f"integrations/catalogintegration/{integration.id}/change/"),
+        )
+        for medium in media_of(organization.alert_channel)
+    )
+    return True

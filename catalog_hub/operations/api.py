@@ -1,0 +1,67 @@
+"""Alerts and the audit log."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import mixins, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from catalog_hub.operations.alerts import channels, sending
+from catalog_hub.operations.audit.recording import entries_for
+from catalog_hub.operations.models import AlertChannel, AuditEntry
+from tenants.api.authentication import token_of
+from tenants.api.base import OrganizationViewSet
+from tenants.models import ADMINS
+
+
+class AuditEntrySerializer(serializers.ModelSerializer[AuditEntry]):
+    class Meta:
+        model = AuditEntry
+        fields = ["id", "at", "actor", "via", "action", "subject", "subject_id", "subject_name", "changes"]
+
+
+class AuditViewSet(mixins.ListModelMixin, OrganizationViewSet):
+    """Who changed which integration, token or member, newest first."""
+
+    readers = writers = ADMINS
+    queryset = AuditEntry.objects.none()
+    serializer_class = AuditEntrySerializer
+    filterset_fields = ["subject", "subject_id", "action", "via", "actor"]
+
+    def get_queryset(self) -> QuerySet[AuditEntry]:
+        return entries_for(self.organization, token_of(self.request).role)
+
+
+class AlertsSerializer(serializers.ModelSerializer[AlertChannel]):
+    class Meta:
+        model = AlertChannel
+        fields = ["emails", "webhook_host"]
+
+
+class AlertsViewSet(OrganizationViewSet):
+    """Where the organization's alerts go."""
+
+    readers = writers = ADMINS
+    serializer_class = AlertsSerializer
+
+    def retrieve(self, request: Request, **_: Any) -> Response:
+        return Response(AlertsSerializer(channels.channel_of(self.organization)).data)
+
+    @extend_schema(request=channels.ChannelInput)
+    def partial_update(self, request: Request, **_: Any) -> Response:
+        changes = request.data
+        if isinstance(changes, dict):  # what a GET showed can be sent back
+            changes = {name: value for name, value in changes.items() if name != "webhook_host"}
+        return Response(AlertsSerializer(channels.save_channel(self.organization, changes)).data)
+
+    @extend_schema(
+        request=None,
+        responses=inline_serializer(
+            "AlertsTested", {"ok": serializers.BooleanField(), "message": serializers.CharField()}
+        ),
+    )
+    def test(self, request: Request, **_: Any) -> Response:
+        """Send a test message to each destination."""
+        return Response(vars(sending.send_test(channels.channel_of(self.organization))))

@@ -1,0 +1,1 @@
+"""Who changed which integration, token or member."""

@@ -1,0 +1,126 @@
+"""Entries are written as rows are saved, so no page, route or command can forget to."""
+
+import json
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db.models import Model, QuerySet
+from django.db.models.signals import post_delete, post_save, pre_save
+
+from catalog_hub.operations.audit.actors import current_actor
+from catalog_hub.operations.models import AlertChannel, AuditAction, AuditEntry, AuditSubject
+from integrations.models import CatalogIntegration
+from tenants.keys import CannotUnseal
+from tenants.models import SUPER_ADMINS, ApiToken, Membership, Organization
+
+LONGEST_QUOTED_SETTING = 300
+
+
+@dataclass(frozen=True)
+class Audited:
+    subject: AuditSubject
+    fields: frozenset[str]
+    name: Callable[[Any], str] = str
+
+
+AUDITED: dict[type[Model], Audited] = {
+    CatalogIntegration: Audited(
+        AuditSubject.INTEGRATION, frozenset({"endpoint", "enabled", "config", "sealed_secrets"})
+    ),
+    Membership: Audited(AuditSubject.MEMBER, frozenset({"role", "accepted_at"})),
+    ApiToken: Audited(
+        AuditSubject.TOKEN, frozenset({"name", "role", "expires_at"}), lambda token: f"{token} ({token.prefix})"
+    ),
+    AlertChannel: Audited(AuditSubject.ALERTS, frozenset({"emails", "webhook_host", "sealed_secrets"})),
+}
+
+
+@dataclass(frozen=True)
+class Unquoted:
+    """A value that is compared and never written down."""
+
+    value: Any
+
+
+def entries_for(organization: Organization, role: str) -> QuerySet[AuditEntry]:
+    """Members and tokens are the super admins' business, here too."""
+    entries = AuditEntry.objects.filter(organization=organization).order_by("-id")
+    return entries if role in SUPER_ADMINS else entries.exclude(subject__in=[AuditSubject.MEMBER, AuditSubject.TOKEN])
+
+
+def record(
+    organization_id: UUID,
+    action: AuditAction,
+    subject: AuditSubject,
+    subject_id: UUID,
+    subject_name: str,
+    changes: dict[str, Any] | None = None,
+) -> None:
+    actor, via = current_actor()
+    AuditEntry.objects.create(
+        organization_id=organization_id,
+        actor=actor,
+        via=via,
+        action=action,
+        subject=subject,
+        subject_id=subject_id,
+        subject_name=subject_name,
+        changes=json.loads(json.dumps(changes or {}, cls=DjangoJSONEncoder)),
+    )
+
+
+def _before_saving(sender: Any, instance: Any, update_fields: Collection[str] | None, **_: Any) -> None:
+    if update_fields is None or not AUDITED[sender].fields.isdisjoint(update_fields):
+        stored = None if instance._state.adding else sender.objects.filter(pk=instance.pk).first()
+        vars(instance)["_audited_values"] = _values(stored) if stored else {}
+
+
+def _after_saving(instance: Any, created: bool, **_: Any) -> None:
+    before = vars(instance).pop("_audited_values", None)
+    if before is not None and (changes := _differences(before, _values(instance))):
+        _record_row(instance, AuditAction.CREATED if created else AuditAction.CHANGED, changes)
+
+
+def _after_deleting(instance: Any, origin: object, **_: Any) -> None:
+    if not isinstance(origin, Organization):  # whose log goes with it
+        _record_row(instance, AuditAction.DELETED)
+
+
+def _record_row(row: Any, action: AuditAction, changes: dict[str, Any] | None = None) -> None:
+    audited = AUDITED[type(row)]
+    record(row.organization_id, action, audited.subject, row.pk, audited.name(row), changes)
+
+
+def _values(row: Any) -> dict[str, Any]:
+    values = {field: getattr(row, field) for field in AUDITED[type(row)].fields}
+    for name, value in values.pop("config", {}).items():
+        # A free-form block, such as a Kafka client's properties, is where a password would be pasted by mistake.
+        is_plain = not isinstance(value, dict | list) and len(str(value)) <= LONGEST_QUOTED_SETTING
+        values[f"config.{name}"] = value if is_plain else Unquoted(value)
+    if values.pop("sealed_secrets", ""):
+        with suppress(CannotUnseal):
+            values |= {name: Unquoted(secret) for name, secret in row.unseal("sealed_secrets").items()}
+    return {field: value for field, value in values.items() if value not in (None, "", [])}
+
+
+def _differences(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for field in sorted(before.keys() | after.keys()):
+        old, new = before.get(field), after.get(field)
+        if old == new:
+            continue
+        if isinstance(old, Unquoted) or isinstance(new, Unquoted):
+            changes[field] = "set" if old is None else "removed" if new is None else "changed"
+        else:
+            changes[field] = {"from": old, "to": new}
+    return changes
+
+
+for model in AUDITED:
+    pre_save.connect(_before_saving, model)
+    post_save.connect(_after_saving, model)
+    post_delete.connect(_after_deleting, model)

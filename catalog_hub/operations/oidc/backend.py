@@ -1,0 +1,88 @@
+"""mozilla-django-oidc's flow, with discovery, the hub's HTTP client, and the checks that it leaves out."""
+
+from base64 import b64encode
+from typing import Any
+from urllib.parse import quote_plus
+
+import jwt
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+from mozilla_django_oidc.auth import OIDCAuthenticationBackend
+
+from catalog_hub.operations.oidc.provider import SignInFailed, provider
+from tenants.inputs import UNSTORABLE
+
+ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+CLOCK_SKEW_SECONDS = 60
+
+
+class VerifiedEmailBackend(OIDCAuthenticationBackend):
+    """Signs in the existing account whose address the provider has verified. It makes no account."""
+
+    def __init__(self) -> None:
+        """The endpoints come from discovery, so the base class's settings for them are not read."""
+        self.OIDC_RP_CLIENT_ID, self.OIDC_RP_CLIENT_SECRET = settings.OIDC_RP_CLIENT_ID, settings.OIDC_RP_CLIENT_SECRET
+
+    def authenticate(self, request: HttpRequest, **credentials: Any) -> User | None:
+        if not credentials.get("nonce"):  # a password, then
+            return None
+        with provider() as self.provider:
+            user = super().authenticate(request, **credentials)
+        if user is None:
+            raise SignInFailed("The provider sent no code.")
+        return user
+
+    def get_user(self, user_id: int) -> User | None:
+        """The base class would keep a deactivated account signed in."""
+        return User.objects.filter(id=user_id, is_active=True).first()
+
+    def get_token(self, payload: dict[str, str]) -> dict[str, Any]:
+        headers = {}
+        if "client_secret_post" not in (self.provider.metadata.get("token_endpoint_auth_methods_supported") or ()):
+            pair = f"{quote_plus(payload['client_id'])}:{quote_plus(payload.pop('client_secret'))}"
+            headers["Authorization"] = f"Basic {b64encode(pair.encode()).decode()}"
+        return self.provider.call("POST", "token_endpoint", data=payload, headers=headers)
+
+    def verify_token(self, token: str, **expected: Any) -> dict[str, Any]:
+        """The base class checks neither whom a token is from nor whom it is for."""
+        try:
+            header = jwt.get_unverified_header(token)
+            if header.get("alg") not in ALGORITHMS:
+                raise jwt.InvalidAlgorithmError("It is not signed with a public key.")
+            claims = jwt.decode(
+                token,
+                self._signing_key(header),
+                algorithms=ALGORITHMS,
+                audience=self.OIDC_RP_CLIENT_ID,
+                issuer=self.provider.metadata["issuer"],
+                leeway=CLOCK_SKEW_SECONDS,
+                options={"require": ["exp", "sub"]},
+            )
+        except jwt.PyJWTError as error:
+            raise SignInFailed(f"The provider's token is not valid: {error}") from None
+        if claims.get("nonce") != expected["nonce"]:
+            raise SignInFailed("The provider's token belongs to another sign-in.")
+        return claims
+
+    def _signing_key(self, header: dict[str, Any]) -> jwt.PyJWK:
+        for key in self.provider.call("GET", "jwks_uri").get("keys") or ():
+            if isinstance(key, dict) and key.get("use", "sig") == "sig" and header.get("kid") in (None, key.get("kid")):
+                return jwt.PyJWK(key, key.get("alg") or header["alg"])
+        raise jwt.InvalidKeyError("Its key is not among the provider's.")
+
+    def get_or_create_user(self, access_token: str, id_token: str, payload: dict[str, Any]) -> User:
+        claims = payload
+        if not {"email", "email_verified"} <= payload.keys() and "userinfo_endpoint" in self.provider.metadata:
+            claims = self.provider.call("GET", "userinfo_endpoint", headers={"Authorization": f"Bearer {access_token}"})
+            if claims.get("sub") != payload["sub"]:
+                raise SignInFailed("The provider described another person than the one who signed in.")
+        email = claims.get("email")
+        # Some providers send the flag as text.
+        if claims.get("email_verified") not in (True, "true") or not isinstance(email, str):
+            raise SignInFailed("The provider has not verified your e-mail address.")
+        # Lowering turns some other letters, such as the Kelvin sign, into those of someone else's address.
+        username = "".join(letter.lower() if letter.isascii() else letter for letter in UNSTORABLE.sub("?", email))
+        if user := User.objects.filter(username=username, is_active=True).first():
+            return user
+        raise SignInFailed(f"{username} has no account here. Ask an admin of your organization to add you.")

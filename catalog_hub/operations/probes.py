@@ -1,0 +1,66 @@
+"""`/healthz`, `/readyz` and `/metrics`."""
+
+import logging
+from collections.abc import Callable
+from hmac import compare_digest
+
+from django.conf import settings
+from django.db import Error
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.http import require_safe
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from catalog_hub.operations import migrating
+from catalog_hub.operations.metrics import HubCollector
+from tenants import keys
+from tenants.middleware import Handler
+
+logger = logging.getLogger(__name__)
+
+
+@require_safe
+def alive(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"ok": True})
+
+
+@require_safe
+def ready(request: HttpRequest) -> HttpResponse:
+    """The broker and the catalogs are left out: the hub takes results without them."""
+    if reason := _why_not_ready():
+        return JsonResponse({"ok": False, "reason": reason}, status=503)
+    return JsonResponse({"ok": True})
+
+
+def _why_not_ready() -> str | None:
+    try:
+        if migrating.is_behind("public"):
+            return "The database needs migrating. Run `catalog-hub manage prepare`."
+        keys.check_master_key(sample=1)
+    except Error as error:
+        logger.warning("The database does not answer: %s", error)
+        return "The database does not answer."
+    except keys.CannotUnseal:
+        return "The master key does not open the organizations' keys."
+    return None
+
+
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    token = settings.CATALOG_HUB_METRICS_TOKEN
+    if not (token and scheme.lower() == "bearer" and compare_digest(given.strip().encode(), token.encode())):
+        detail = "Set CATALOG_HUB_METRICS_TOKEN on the hub, and send it as `Authorization: Bearer TOKEN`."
+        return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
+    return HttpResponse(generate_latest(HubCollector()), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+PROBES: dict[str, Callable[[HttpRequest], HttpResponse]] = {"/healthz": alive, "/readyz": ready, "/metrics": metrics}
+
+
+def answer_probes(get_response: Handler) -> Handler:
+    """Before the host check and the redirect to https: a probe dials a container's address, in plain HTTP."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        return PROBES.get(request.path_info.removesuffix("/"), get_response)(request)
+
+    return middleware

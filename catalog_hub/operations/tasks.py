@@ -1,0 +1,33 @@
+from uuid import UUID
+
+from celery import shared_task
+
+from catalog_hub.operations import retention
+from catalog_hub.operations.alerts import sending, watching
+
+EXPIRES_SECONDS = 30  # the next round finds whatever was not done
+
+
+@shared_task
+def watch_integrations() -> None:
+    """A task for each, so that one organization's hanging catalog or webhook delays no other's alert."""
+    for integration_id in watching.integrations_to_review():
+        review_integration.apply_async((str(integration_id),), expires=EXPIRES_SECONDS)
+    for channel_id in sending.channels_with_notices_due():
+        send_notices.apply_async((str(channel_id),), expires=EXPIRES_SECONDS)
+
+
+@shared_task
+def review_integration(integration_id: str) -> None:
+    if channel := watching.review(UUID(integration_id)):
+        sending.send_due(channel.id)
+
+
+@shared_task
+def send_notices(channel_id: str) -> None:
+    sending.send_due(UUID(channel_id))
+
+
+@shared_task
+def apply_retention() -> None:
+    retention.remove_expired()
