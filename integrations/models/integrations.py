@@ -1,4 +1,3 @@
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,8 +7,8 @@ from django.utils import timezone
 
 from integrations.connectors import connectors
 from integrations.connectors.base import Capability, Connector, Settings
-from tenants import keys
 from tenants.ids import new_id
+from tenants.keys import Sealing
 from tenants.models import Organization
 
 
@@ -28,8 +27,8 @@ class IntegrationState(models.TextChoices):
 GRAVEST_FIRST = (IntegrationState.NEEDS_ATTENTION, IntegrationState.PAUSED, IntegrationState.RETRYING)
 
 
-class CatalogIntegration(models.Model):
-    SEALED_FIELDS = ("sealed_secrets", "sealed_memory")
+class CatalogIntegration(Sealing, models.Model):
+    SEALED_PLACE, SEALED_FIELDS = "integration", ("sealed_secrets", "sealed_memory")
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="integrations", db_index=False)
@@ -62,14 +61,6 @@ class CatalogIntegration(models.Model):
     @property
     def capabilities(self) -> frozenset[Capability]:
         return self.connector_class.capabilities(self.settings)
-
-    def seal(self, field: str, values: dict[str, Any]) -> None:
-        sealed = keys.seal(self.organization, f"integration/{self.id}/{field}", json.dumps(values)) if values else ""
-        setattr(self, field, sealed)
-
-    def unseal(self, field: str) -> dict[str, Any]:
-        sealed = getattr(self, field)
-        return json.loads(keys.unseal(self.organization, f"integration/{self.id}/{field}", sealed)) if sealed else {}
 
     @property
     def _troubles(self) -> dict[IntegrationState, str]:
