@@ -1,6 +1,6 @@
 """Keeping the glossary terms that a catalog's datasets refer to."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from uuid import UUID
 
@@ -30,6 +30,14 @@ def store_terms(kind: str, terms: Sequence[Term]) -> set[UUID]:
     for id in renamed:
         uses |= Q(columns__contains=[{"terms": [id]}])
     return set(DataAsset.objects.filter(uses).values_list("id", flat=True))
+
+
+def terms_touched_by(kind: str, ids: Collection[str]) -> list[str]:
+    """The stored terms that have one of these ids, or lie in a folder that has."""
+    if not ids:
+        return []
+    stored = GlossaryTerm.objects.filter(kind=kind).order_by("id").values_list("id", "folders")
+    return [id for id, folders in stored.iterator() if id in ids or any(folder["id"] in ids for folder in folders)]
 
 
 def _wording(term: GlossaryTerm) -> tuple[object, ...]:

@@ -18,6 +18,11 @@ class File:
     name: str  # "bucket/key", or the path
     env: str
 
+    @property
+    def spellings(self) -> list[str]:
+        """Lineage tools keep a path's first slash, and crawlers drop it."""
+        return list(dict.fromkeys([self.name, self.name.lstrip("/")]))
+
 
 # A table, which may not be an asset (then its `asset_id` means nothing); a file; or the catalog's own id.
 Subject = Table | File | str

@@ -1,0 +1,43 @@
+"""Reading GraphQL answers, where any object may be null, and a field that failed looks like an empty one."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from integrations.connectors.datahub.gms import Answer
+
+Json = dict[str, Any]
+DBT = "urn:li:dataset:(urn:li:dataPlatform:dbt,"
+
+
+def inside(entity: Json, aspect: str, field: str) -> Any:
+    holder = entity.get(aspect)
+    return holder.get(field) if holder else None
+
+
+def siblings(entity: Json) -> list[Json]:
+    """Those that are not deleted."""
+    listed = inside(entity, "siblings", "siblings") or ()
+    return [each for each in listed if each and not inside(each, "status", "removed")]
+
+
+def dbt_siblings(entity: Json) -> list[Json]:
+    return [each for each in siblings(entity) if each["urn"].startswith(DBT)]
+
+
+def failures(answer: Answer) -> Iterator[tuple[int | None, list[Any], str]]:
+    """For each error: the position of its entity (None if it concerns all), the path inside that, and its text."""
+    for error in answer.errors:
+        path = error.get("path") or []
+        depth = next((depth for depth, step in enumerate(path) if isinstance(step, int)), None)
+        text = Answer({}, [error]).problem
+        yield (None, [], text) if depth is None else (path[depth], path[depth + 1 :], text)
+
+
+def whole(entities: Sequence[Json | None], answer: Answer) -> list[Json]:
+    """The entities that no error touched."""
+    spoiled = {index for index, _, _ in failures(answer)}
+    return [] if None in spoiled else [each for index, each in enumerate(entities) if each and index not in spoiled]
+
+
+def chunks(urns: Sequence[str], size: int) -> Iterator[Sequence[str]]:
+    return (urns[start : start + size] for start in range(0, len(urns), size))

@@ -1,0 +1,157 @@
+"""Walking DataHub's datasets, and reading them by URN."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from integrations.connectors.base import Dataset, Discoverer, Page, ServerFault, TimedOut
+from integrations.connectors.datahub import datasets
+from integrations.connectors.datahub.answers import DBT, Json, chunks, inside, whole
+from integrations.connectors.datahub.gms import Answer, Gms
+from integrations.connectors.datahub.locating import is_live
+
+PAGE_SIZE, SMALLEST_PAGE = 400, 10
+URNS_AT_A_TIME = 100
+MAX_RESTARTS = 2
+
+# Scrolling has no 10,000 limit, and sorting by URN keeps an edit from moving a dataset across the cursor.
+WALK = """query Walk($scrollId: String, $count: Int!) {
+  scrollAcrossEntities(input: {types: [DATASET], query: "*", count: $count, scrollId: $scrollId,
+      sortInput: {sortCriteria: [{field: "urn", sortOrder: ASCENDING}]},
+      searchFlags: {skipCache: true, skipAggregates: true, skipHighlighting: true}}) {
+    nextScrollId searchResults { entity { urn ...Facts } } } }"""
+LIST = WALK.replace(" ...Facts", "")
+BY_URN = """query ByUrn($urns: [String!]!) {
+  entities(urns: $urns) { urn ... on Dataset { exists status { removed } } ...Facts } }"""
+
+
+@dataclass(frozen=True)
+class Cursor:
+    count: int
+    scroll_id: str | None = None
+    restarts: int = 0
+
+    def after(self, scroll: Json) -> Json | None:
+        """Only a missing id ends the walk: any page can be short or empty."""
+        return asdict(replace(self, scroll_id=scroll["nextScrollId"])) if scroll["nextScrollId"] else None
+
+
+class Discovering(Discoverer):
+    is_source_of_truth = True
+    gms: Gms
+    _facts = datasets.FACTS
+
+    def read_page(self, cursor: Any) -> Page:
+        at = Cursor(**cursor) if cursor else Cursor(PAGE_SIZE)
+        try:
+            answer = self._ask(WALK, scrollId=at.scroll_id, count=at.count)
+        except TimedOut as error:
+            if at.count // 2 < SMALLEST_PAGE:
+                raise
+            self.gms.context.journal.info(f"{error} Asking for {at.count // 2} datasets at a time.")
+            return Page(next_cursor=asdict(replace(at, count=at.count // 2)))
+        if (scroll := answer.data.get("scrollAcrossEntities")) is None:
+            return self._read_lost_page(at, answer.problem)
+        entities = [hit["entity"] for hit in scroll["searchResults"]]
+        read = whole(entities, answer)
+        page = self._page(self._standing_alone(read), len(entities) - len(read), _errors(answer))
+        return replace(page, next_cursor=at.after(scroll))
+
+    def read_datasets(self, ids: Sequence[str]) -> Page:
+        return self._page(*self._by_urn(ids))
+
+    def read_terms(self, ids: Sequence[str]) -> Page:
+        entities, errors = self._glossary(ids)
+        return Page(terms=[datasets.read_term(each) for each in entities if each["properties"]], errors=errors)
+
+    def _ask(self, query: str, **variables: Any) -> Answer:
+        """One unknown field fails a whole query, so an older server is asked again without it."""
+        answer = self.gms.graphql(query + self._facts, **variables)
+        if datasets.SINCE_1_3 in self._facts and any("FieldUndefined" in str(each) for each in answer.errors):
+            self._facts = self._facts.replace(datasets.SINCE_1_3, "")
+            return self._ask(query, **variables)
+        return answer
+
+    def _read_lost_page(self, at: Cursor, problem: str) -> Page:
+        """One dataset that fails to load can take the whole page with it; so does a scroll id that has lapsed."""
+        if scroll := self._list(at.scroll_id, at.count):
+            read, unread, errors = self._by_urn([hit["entity"]["urn"] for hit in scroll["searchResults"]])
+            if errors and not (read or unread):
+                raise ServerFault(errors[0])
+            return replace(self._page(self._standing_alone(read), unread, errors), next_cursor=at.after(scroll))
+        if at.scroll_id and at.restarts < MAX_RESTARTS and self._list(None, 1):
+            return Page(
+                next_cursor=asdict(Cursor(at.count, restarts=at.restarts + 1)),
+                warnings=[f"DataHub lost the walk's place ({problem}), so it started over. Some datasets count twice."],
+            )
+        raise ServerFault(f"DataHub could not list its datasets: {problem}")
+
+    def _list(self, scroll_id: str | None, count: int) -> Json | None:
+        return self.gms.graphql(LIST, scrollId=scroll_id, count=count).data.get("scrollAcrossEntities")
+
+    def _by_urn(self, urns: Sequence[str]) -> tuple[list[Json], int, list[str]]:
+        """The live entities that were read whole, how many were not, and why."""
+        live: list[Json] = []
+        unread, errors = 0, []
+        for answer in self._look_up(urns, URNS_AT_A_TIME):
+            entities = answer.data.get("entities")
+            if entities is None and not answer.errors:
+                raise ServerFault("DataHub answered a look-up of datasets with nothing.")
+            read = whole(entities or (), answer)
+            live += filter(is_live, read)
+            unread += len(entities or ()) - len(read)
+            errors += _errors(answer)
+        return live, unread, errors
+
+    def _look_up(self, urns: Sequence[str], size: int) -> Iterator[Answer]:
+        for some in chunks(urns, size):
+            try:
+                yield self._ask(BY_URN, urns=some)
+            except TimedOut:
+                if len(some) // 2 < SMALLEST_PAGE:
+                    raise
+                yield from self._look_up(some, (len(some) + 1) // 2)
+
+    def _standing_alone(self, entities: list[Json]) -> list[Json]:
+        """A dbt model is its table's other half, not a dataset that lacks a datasource."""
+        if any(source.platform == "dbt" for source in self.gms.context.sources):
+            return entities
+        return [each for each in entities if not (each["urn"].startswith(DBT) and inside(each, "siblings", "siblings"))]
+
+    def _page(self, entities: list[Json], unread: int, errors: list[str]) -> Page:
+        read: list[tuple[Dataset, set[str]]] = []
+        warnings = []
+        for entity in entities:
+            reader = datasets.DatasetReader(entity)
+            try:
+                read.append((reader.read(self.gms.page_of(entity["urn"])), reader.all_terms))
+            except ValueError:
+                warnings.append(f"{entity['urn'][:300]} was skipped: it is no dataset URN.")
+        terms, term_errors = self._glossary(sorted({id for _, ids in read for id in ids} - self._terms_read))
+        self._terms_read.update(term["urn"] for term in terms)
+        complete = [dataset for dataset, ids in read if not term_errors or ids <= self._terms_read]
+        return Page(
+            datasets=complete,
+            terms=[datasets.read_term(term) for term in terms],
+            errors=errors + term_errors,
+            warnings=warnings,
+            skipped=unread + len(entities) - len(complete),
+        )
+
+    @cached_property
+    def _terms_read(self) -> set[str]:
+        """Each folder above a term costs DataHub two reads, so a term is asked for once in a turn."""
+        return set()
+
+    def _glossary(self, urns: Sequence[str]) -> tuple[list[Json], list[str]]:
+        terms, errors = [], []
+        for some in chunks(urns, URNS_AT_A_TIME):
+            answer = self.gms.graphql(datasets.GLOSSARY, urns=some)
+            terms += whole(answer.data.get("entities") or (), answer)
+            errors += _errors(answer, "glossary terms")
+        return terms, errors
+
+
+def _errors(answer: Answer, what: str = "datasets") -> list[str]:
+    return [f"DataHub could not read some {what} whole: {answer.problem}"] if answer.errors else []

@@ -1,0 +1,144 @@
+"""The Events API, as a doorbell: an event says what to read again, and its contents are never trusted."""
+
+import math
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from http import HTTPStatus
+from typing import Any
+
+from integrations.connectors.base import NeedsPerson, ServerFault
+from integrations.connectors.base.following import Changes
+from integrations.connectors.datahub import fields
+from integrations.connectors.datahub.answers import DBT, Json
+from integrations.connectors.datahub.aspects import millis
+from integrations.connectors.datahub.gms import Gms
+from integrations.http.client import ReplyTooLarge
+from integrations.http.reply import read_json
+
+TOPIC = "MetadataChangeLog_Versioned_v1"
+LIMIT = 1000
+WAIT_SECONDS = 1  # a poll returns only when it is full or this has passed, not at the first event
+POLL_TIMEOUT_SECONDS = 10
+CLOCK_SKEW_MILLIS = 5000
+DAY_MILLIS = 86_400_000
+MAX_LOOKBACK_DAYS = 7
+
+LABELS = {"globalTags", "glossaryTerms"}
+DATASET_ASPECTS = LABELS | {
+    "datasetKey", "status", "datasetProperties", "editableDatasetProperties", "ownership", "domains", "siblings",
+    "deprecation", "datasetDeprecation", "structuredProperties", "schemaMetadata", "editableSchemaMetadata",
+}  # fmt: skip
+COLUMN_ASPECTS = LABELS | {"schemaFieldKey"}
+GLOSSARY_ASPECTS = {"glossaryTermInfo", "glossaryNodeInfo"}
+MENTIONED_ASPECTS = {
+    "tagProperties", "domainProperties", "propertyDefinition", "structuredPropertyKey",
+    "corpUserInfo", "corpUserEditableInfo", "corpGroupInfo", "corpGroupEditableInfo",
+}  # fmt: skip
+UNAVAILABLE = {
+    HTTPStatus.FORBIDDEN: "The token lacks the privilege Get Metadata Change Log Events (HTTP 403). Grant it",
+    HTTPStatus.NOT_FOUND: "This DataHub has no Events API (HTTP 404). Use 1.3 or later, with EVENTS_API_ENABLED",
+}
+
+
+@dataclass
+class Position:
+    """A first offset can only mean "from now". What came just before is read from a second one, beside it."""
+
+    offset: str
+    read_until: int  # a time before which the live offset has missed nothing
+    gap_from: int | None = None
+    gap_until: int = 0
+    gap_offset: str | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    events: list[Json]
+    offset: str
+    full: bool
+
+
+def read_changes(gms: Gms, stored: Any, since: datetime) -> Changes:
+    now = millis(datetime.now(UTC))
+    at = Position(**stored) if stored else _start(gms, millis(since))
+    try:
+        live = _poll(gms, offsetId=at.offset)
+    except ServerFault:  # which is also how an offset that DataHub no longer knows is refused
+        try:
+            live = _poll(gms, offsetId=at.offset)
+        except ServerFault:
+            at = _start(gms, at.gap_from or at.read_until)
+            live = _poll(gms, offsetId=at.offset)
+    at.offset, at.read_until = live.offset, at.read_until if live.full else now
+    missed, more_missed = _read_gap(gms, at, now)
+    changes = Changes(position=asdict(at), more=live.full or more_missed)
+    for event in live.events + missed:
+        _note(event, changes)
+    return changes
+
+
+def _start(gms: Gms, since: int) -> Position:
+    offset = _poll(gms, wait=0).offset
+    return Position(offset, since, gap_from=since, gap_until=millis(datetime.now(UTC)))
+
+
+def _read_gap(gms: Gms, at: Position, now: int) -> tuple[list[Json], bool]:
+    """Move `at` through the gap. DataHub looks back by whole days, so older events are passed over."""
+    if at.gap_from is None:
+        return [], False
+    earliest = at.gap_from - CLOCK_SKEW_MILLIS
+    days = min(math.ceil((now - earliest) / DAY_MILLIS), MAX_LOOKBACK_DAYS)
+    batch = _poll(gms, offsetId=at.gap_offset) if at.gap_offset else _poll(gms, lookbackWindowDays=max(days, 1))
+    times = [(_unwrapped(event.get("created")) or {}).get("time") or at.gap_until for event in batch.events]
+    at.gap_offset = batch.offset
+    if all(time > at.gap_until + CLOCK_SKEW_MILLIS for time in times):
+        at.gap_from = at.gap_offset = None
+    return [event for event, time in zip(batch.events, times, strict=True) if time >= earliest], batch.full
+
+
+def _poll(gms: Gms, wait: int = WAIT_SECONDS, limit: int = LIMIT, **start: Any) -> Batch:
+    query = {"topic": TOPIC, "limit": limit, "pollTimeoutSeconds": wait, **start}
+    timeout = wait + min(gms.context.settings.timeout_sec, POLL_TIMEOUT_SECONDS)
+    try:
+        reply = gms.request("GET", "/openapi/v1/events/poll", params=query, timeout=timeout)
+    except ReplyTooLarge:  # each event carries its whole aspect twice
+        if limit == 1:
+            raise
+        return _poll(gms, wait, limit // 10 or 1, **start)
+    if advice := UNAVAILABLE.get(reply.status):  # type: ignore[call-overload]
+        raise NeedsPerson(f"{advice}, or turn follow_changes off.")
+    if reply.status == HTTPStatus.INTERNAL_SERVER_ERROR and "offsetId" not in start:
+        raise ServerFault(f"The Events API failed (HTTP 500: {reply.detail}). It serves changes from DataHub 1.3 on.")
+    body = reply.raise_for_status().json()
+    events = body.get("events") or []
+    return Batch([event for each in events if (event := _decoded(each))], body["offsetId"], len(events) >= limit)
+
+
+def _decoded(envelope: Json) -> Json | None:
+    """One event that makes no sense must not stop all that come after it."""
+    try:
+        event = read_json(envelope["value"].encode(errors="replace"))
+    except (ValueError, LookupError, AttributeError, RecursionError):
+        return None
+    return event if isinstance(event, dict) else None
+
+
+def _note(event: Json, changes: Changes) -> None:
+    urn, aspect, kind = _unwrapped(event.get("entityUrn")), _unwrapped(event.get("aspectName")), event.get("entityType")
+    if not isinstance(urn, str):
+        return
+    if kind == "dataset" and aspect in DATASET_ASPECTS:
+        changes.datasets.add(urn)
+        if urn.startswith(DBT):
+            changes.mentioned.add(urn)
+    elif kind == "schemaField" and aspect in COLUMN_ASPECTS and (dataset := fields.dataset_of(urn)):
+        changes.datasets.add(dataset)
+    elif aspect in GLOSSARY_ASPECTS:
+        changes.glossary.add(urn)
+    elif aspect in MENTIONED_ASPECTS:
+        changes.mentioned.add(urn)
+
+
+def _unwrapped(optional: Any) -> Any:
+    """Avro's JSON puts an optional value under the name of its type."""
+    return next(iter(optional.values())) if isinstance(optional, dict) and len(optional) == 1 else optional

@@ -1,0 +1,31 @@
+"""How DataHub spells columns and values, whether they come by GraphQL or as raw aspects."""
+
+import re
+
+_V2 = "[version=2.0]"
+_ANNOTATION = re.compile(r"\[\w+=.*?\](?:\.|$)")
+_SCHEMA_FIELD = re.compile(r"urn:li:schemaField:\((urn:li:dataset:\(.*\)),(.*)\)", re.DOTALL)
+
+
+def plain_path(field_path: str) -> str:
+    """`[version=2.0].[type=struct].address.[type=string].zip` is `address.zip`. A schema's root has no name."""
+    return _ANNOTATION.sub("", field_path).rstrip(".") if field_path.startswith(_V2) else field_path
+
+
+def dataset_of(schema_field_urn: str) -> str | None:
+    match = _SCHEMA_FIELD.fullmatch(schema_field_urn)
+    return match[1] if match else None
+
+
+def id_of(urn: str) -> str:
+    """What stands for a tag, domain or folder that has no name."""
+    return urn.split(":", 3)[-1]
+
+
+def unnamed_term(urn: str) -> str:
+    return id_of(urn).rpartition(".")[2]
+
+
+def property_text(value: str | float) -> str:
+    """Every number is stored as a float, so 30 comes back as 30.0."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
