@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import subprocess
 import sys
 from typing import Any
 
@@ -27,6 +28,14 @@ def add_commands(subparsers: Any) -> None:
     create.add_argument("--admin", required=True, metavar="EMAIL")
     create.add_argument("--json", action="store_true")
     create.set_defaults(run=_create_org)
+
+    for name, purpose in (
+        ("backup", "copy the database and the organizations' files to a new folder"),
+        ("restore", "fill an empty hub from a backup"),
+    ):
+        parser = subparsers.add_parser(name, help=purpose)
+        parser.add_argument("folder")
+        parser.set_defaults(run=_backups, action=name)
 
 
 def _up(options: argparse.Namespace) -> None:
@@ -57,6 +66,9 @@ def _worker(_: argparse.Namespace) -> None:
     from catalog_hub.local import roles, supervisor
 
     _load_settings()
+    # Here, since a pool that refused to start would be started again for ever.
+    if subprocess.run([*roles.PYTHON, "catalog_hub", "manage", "check_master_key"], check=False).returncode:
+        sys.exit(1)
     pools = roles.workers()
     with supervisor.until_signalled():
         try:
@@ -69,6 +81,19 @@ def _worker(_: argparse.Namespace) -> None:
 
 def _create_org(options: argparse.Namespace) -> None:
     _manage(["create_org", f"--admin={options.admin}", *(["--json"] if options.json else []), "--", options.name])
+
+
+def _backups(options: argparse.Namespace) -> None:
+    from pathlib import Path
+
+    from catalog_hub.local import CannotStart, state
+    from catalog_hub.operations import backups
+
+    act = backups.back_up if options.action == "backup" else backups.restore
+    try:
+        print(act(state.default_home(), Path(options.folder).absolute()))
+    except (CannotStart, OSError) as error:
+        sys.exit(f"catalog-hub: {error}")
 
 
 def _manage(arguments: list[str]) -> None:

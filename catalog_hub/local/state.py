@@ -40,10 +40,10 @@ def make_missing_keys(home: Path) -> None:
 
 
 def load_environment(home: Path) -> None:
-    """A variable that is set wins over what is kept."""
+    """A variable that is set wins over what is kept. The master key stays in its file, where it can be rotated."""
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "catalog_hub.settings")
     for name, value in (read(home / KEYS_FILE) | read(home / ADDRESSES_FILE)).items():
-        if not os.environ.get(name):
+        if not (os.environ.get(name) or name.endswith("_MASTER_KEY")):
             os.environ[name] = value
 
 

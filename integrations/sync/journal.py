@@ -74,7 +74,8 @@ class RunJournal:
 
     def _write(self, level: int, message: str) -> str:
         message = _one_line(self.redact(message))
-        logger.log(level, "%s/%s: %s", self.integration.organization.slug, self.integration.kind, message)
+        named = {"organization": self.integration.organization.slug}  # a sending thread is in no schema
+        logger.log(level, "%s: %s", self.integration.kind, message, extra=named)
         self.list_under("activity", [f"{timezone.now():%Y-%m-%d %H:%M:%S} {logging.getLevelName(level)} {message}"])
         return message
 

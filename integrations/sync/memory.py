@@ -40,18 +40,15 @@ class StoredMemory(PassingMemory):
         self.ledger = StoredLedger(integration)
         self._hide = hide
         self._id = integration.id
-        # Once the integration has other settings or secrets, what we learn under these must not be stored.
+        self._secrets = integration.unseal("sealed_secrets")
         self._row = CatalogIntegration.objects.select_related("organization").filter(
-            id=integration.id,
-            endpoint=integration.endpoint,
-            config=integration.config,
-            sealed_secrets=integration.sealed_secrets,
+            id=integration.id, endpoint=integration.endpoint, config=integration.config
         )
         self._load(integration)
 
     def set(self, key: str, value: Any) -> None:
         with transaction.atomic():
-            row = self._row.select_for_update(no_key=True, of=["self"]).first()
+            row = self._unchanged(self._row.select_for_update(no_key=True, of=["self"]).first())
             self._load(row)
             super().set(key, value)
             self._hide_tokens(self._values)
@@ -66,10 +63,17 @@ class StoredMemory(PassingMemory):
         with self._threads, connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_lock(%s)", [key])
             try:
-                self._load(self._row.first())
+                self._load(self._unchanged(self._row.first()))
                 yield
             finally:
                 cursor.execute("SELECT pg_advisory_unlock(%s)", [key])
+
+    def _unchanged(self, row: CatalogIntegration | None) -> CatalogIntegration | None:
+        """Once the integration has other settings or secrets, what we learn under these must not be stored.
+
+        The secrets are compared unsealed, since rotating a key changes their ciphertext alone.
+        """
+        return row if row and row.unseal("sealed_secrets") == self._secrets else None
 
     def _load(self, row: CatalogIntegration | None) -> None:
         if row:

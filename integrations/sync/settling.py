@@ -199,6 +199,7 @@ class Settlement:
 
     def _finish(self, parcel: Parcel, deliveries: list[Delivery], status: DeliveryStatus, error: str = "") -> None:
         now = timezone.now()
+        self.turn.journal.count(f"deliveries_{status}", len(deliveries))
         for delivery in self._touch(deliveries):
             delivery.status, delivery.error, delivery.finished_at = status, error, now
             delivery.handle, delivery.give_up_at, delivery.catalog_id = None, None, parcel.placement.catalog_id
