@@ -12,3 +12,10 @@ CATALOG_HUB_MAX_UPLOAD_BYTES = env.number("CATALOG_HUB_MAX_UPLOAD_BYTES", 500 * 
 CATALOG_HUB_MAX_GATE_DATASETS = env.number("CATALOG_HUB_MAX_GATE_DATASETS", 1000)
 CATALOG_HUB_MAX_REPLY_BYTES = env.number("CATALOG_HUB_MAX_REPLY_BYTES", 64 * MEGABYTE)
 CATALOG_HUB_REQUESTS_PER_MINUTE = env.number("CATALOG_HUB_REQUESTS_PER_MINUTE", 30_000)
+# Gate checks that wait on a catalog at once, in each web process, and the seconds that one may take.
+CATALOG_HUB_MAX_GATE_CALLERS = env.number("CATALOG_HUB_MAX_GATE_CALLERS", 4)
+CATALOG_HUB_GATE_SECONDS = env.number("CATALOG_HUB_GATE_SECONDS", 25)
+# Worker threads that poll for live changes at once. The rest are kept for publishing.
+CATALOG_HUB_MAX_FOLLOWERS = env.number(
+    "CATALOG_HUB_MAX_FOLLOWERS", max(env.number("CATALOG_HUB_WORKER_THREADS", 32) // 4, 1)
+)

@@ -16,6 +16,8 @@ CATALOG_HUB_PREVIOUS_MASTER_KEY = env.text("CATALOG_HUB_PREVIOUS_MASTER_KEY")
 
 DATASOURCE_NETWORK_ALLOWLIST = env.items("DATASOURCE_NETWORK_ALLOWLIST")
 CATALOG_HUB_AMBIENT_CREDENTIALS_ORGS = env.items("CATALOG_HUB_AMBIENT_CREDENTIALS_ORGS")
+# If set, every call to Google goes to this origin: a private endpoint, a proxy or a stand-in.
+CATALOG_HUB_GOOGLE_API_URL = env.url("CATALOG_HUB_GOOGLE_API_URL").rstrip("/")
 
 _public = urlsplit(CATALOG_HUB_PUBLIC_URL)
 _public_host = f"[{_public.hostname}]" if ":" in (_public.hostname or "") else _public.hostname

@@ -13,12 +13,13 @@ from django.utils import timezone
 from catalog_hub.operations.alerts.channels import media_of
 from catalog_hub.operations.models import AlertChannel, Notice, Watch
 from integrations.connectors.base import NeedsPerson
-from integrations.models import CatalogIntegration, DeliveryStatus, Lane
+from integrations.models import CatalogIntegration, DeliveryStatus, IntegrationState, Lane
 from integrations.sync import configuring
 from integrations.sync.connecting import connect
 from tenants.schemas import inside
 
 FAILING_TOO_LONG = timedelta(hours=1)
+FAILED_POLLS_IN_AN_HOUR = 22  # at the pace of their back-off
 REVIEW_EVERY = timedelta(hours=1)
 TEST_EVERY = timedelta(minutes=5)
 
@@ -28,7 +29,7 @@ def integrations_to_review() -> list[UUID]:
     now = timezone.now()
     lanes = Lane.objects.filter(integration=OuterRef("id"))
     fell_ill = Q(watch__trouble_since=None) & Exists(lanes.filter(_alarming(now)))
-    may_be_well = Q(watch__trouble_since__isnull=False) & ~Exists(lanes.exclude(error=""))
+    may_be_well = Q(watch__trouble_since__isnull=False) & ~Exists(lanes.exclude(error="", poll_error=""))
     is_due = Q(watch=None) | Q(watch__review_at__lte=now)
     return list(_watched().filter(fell_ill | may_be_well | is_due).values_list("id", flat=True))
 
@@ -58,25 +59,30 @@ def _watched() -> QuerySet[CatalogIntegration]:
 
 
 def _alarming(now: datetime) -> Q:
-    return ~Q(error="") & (Q(held=True) | Q(failing_since__lte=now - FAILING_TOO_LONG))
+    work = ~Q(error="") & (Q(held=True) | Q(failing_since__lte=now - FAILING_TOO_LONG))
+    polls = ~Q(poll_error="") & (Q(poll_held=True) | Q(poll_failures__gte=FAILED_POLLS_IN_AN_HOUR))
+    return work | polls
 
 
 def _review_trouble(integration: CatalogIntegration, watch: Watch, now: datetime) -> bool:
     if watch.trouble_since:
         is_well = _has_recovered(integration, watch, now)
         return is_well and _announce(watch, "trouble_since", None, f"{integration} is working again")
-    lane = integration.lanes.filter(_alarming(now)).order_by("-held").first()
+    lane = integration.lanes.filter(_alarming(now)).order_by("-held", "-poll_held").first()
     if lane is None:
         return False
-    trouble = "needs attention" if lane.held else "has been failing for an hour"
-    return _announce(watch, "trouble_since", now, f"{integration} {trouble}", lane.error)
+    troubles = dict(lane.troubles())
+    if reason := troubles.get(IntegrationState.NEEDS_ATTENTION):
+        return _announce(watch, "trouble_since", now, f"{integration} needs attention", reason)
+    headline = f"{integration} has been failing for an hour"
+    return _announce(watch, "trouble_since", now, headline, lane.error or lane.poll_error)
 
 
 def _has_recovered(integration: CatalogIntegration, watch: Watch, now: datetime) -> bool:
     """Saving an integration clears its errors whether or not it mends them, so something must have worked since."""
     assert watch.trouble_since
     lanes = list(integration.lanes.all())
-    if any(lane.error for lane in lanes):
+    if any(lane.error or lane.poll_error for lane in lanes):
         return False
     is_delivering = any(lane.succeeded_at and lane.succeeded_at > watch.trouble_since for lane in lanes)
     if not is_delivering and integration.deliveries.filter(status=DeliveryStatus.PENDING).exists():
