@@ -1,0 +1,1 @@
+"""Alation: Data Health values out, business metadata in, technical metadata out."""

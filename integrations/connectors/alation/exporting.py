@@ -1,0 +1,129 @@
+"""Schemas, tables and columns on their way to Alation.
+
+Each time an item's jobs have ended it is compared with Alation afresh, and the first stage that is missing is sent.
+So it is done only once Alation shows it, whatever the jobs said, and any step can be repeated.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from integrations.connectors.alation.client import Client, Row, in_words
+from integrations.connectors.alation.comparing import Comparison
+from integrations.connectors.alation.jobs import ATTEMPTS, Job, Jobs, lots, waiting
+from integrations.connectors.alation.names import ds_id_of
+from integrations.connectors.alation.planning import Plan
+from integrations.connectors.alation.scope import Scope
+from integrations.connectors.base import Done, Export, Exporter, Location, Outcome, Rejected, Table, Waiting
+
+
+@dataclass
+class Attempt:
+    """At sending the first stage of a plan."""
+
+    plan: Plan
+    failures: int = 0
+    jobs: set[int] = field(default_factory=set)
+
+    def handle(self) -> dict[str, Any]:
+        return {
+            "jobs": sorted(self.jobs),
+            "stage": int(self.plan.stage) if self.jobs else 0,
+            "failures": self.failures,
+            "table_id": str(self.plan.table["id"]) if self.plan.table else "",
+            "report": _report(self.plan),
+        }
+
+
+@dataclass
+class Entry:
+    """One object in a request. Several tables may need the same schema."""
+
+    body: Row
+    needed_by: list[Attempt] = field(default_factory=list)
+
+
+class Exporting(Exporter):
+    client: Client
+    scope: Scope
+
+    def identity_of(self, table: Table) -> Hashable:
+        return ds_id_of(table.source)
+
+    def export(self, items: Sequence[Export], *, dry_run: bool) -> list[Outcome]:
+        jobs = Jobs(self.client)
+        steps: dict[Hashable, Outcome | Attempt] = {
+            item.table.asset_id: waiting(item.handle)
+            for item in items
+            if any(job.running for job in _jobs_of(item, jobs))
+        }
+        due = [item for item in items if item.table.asset_id not in steps]
+        for item, plan in zip(due, Comparison(self.client, self.scope, due).plans(), strict=True):
+            steps[item.table.asset_id] = self._next_step(plan, jobs, dry_run) if isinstance(plan, Plan) else plan
+        _start((step for step in steps.values() if isinstance(step, Attempt)), jobs)
+        return [
+            waiting(step.handle(), step.plan.memory) if isinstance(step, Attempt) else step
+            for step in (steps[item.table.asset_id] for item in items)
+        ]
+
+    def _next_step(self, plan: Plan, jobs: Jobs, dry_run: bool) -> Outcome | Attempt:
+        handle = plan.item.handle
+        if dry_run or not plan.changes:
+            return self._done(plan)
+        if not handle and plan.memory.get("writing") not in (None, plan.item.memory.get("writing")):
+            # Stored before they are sent: after a lost reply, our own descriptions would pass for a steward's.
+            return Waiting(Attempt(plan).handle(), timedelta(0), memory=plan.memory)
+        if not handle or plan.stage > handle["stage"]:
+            return Attempt(plan)
+        ended, failures = _jobs_of(plan.item, jobs), handle["failures"] + 1
+        errors = _errors(ended, plan)
+        # With no error to show for it, the asset or the table may have been changed while the job ran.
+        if failures < ATTEMPTS and (not errors or any(job.failed for job in ended)):
+            return Attempt(plan, failures)
+        missing = in_words([change.detail for change in plan.first_changes])
+        return Rejected(f"Alation did not take the {missing}. {errors or 'Its jobs gave no reason.'}", plan.memory)
+
+    def _done(self, plan: Plan) -> Done:
+        report = _report(plan)
+        return Done(
+            memory=plan.memory,
+            location=Location(str(plan.table["id"]), self.client.table_url(plan.table)) if plan.table else None,
+            change=report["change"],
+            details=tuple(report["details"]),
+            warnings=tuple(plan.warnings),
+        )
+
+
+def _start(attempts: Iterable[Attempt], jobs: Jobs) -> None:
+    calls: dict[tuple[str, str], dict[object, Entry]] = defaultdict(dict)
+    for attempt in attempts:
+        for change in attempt.plan.first_changes:
+            entries = calls[change.method, f"{change.path}?ds_id={attempt.plan.ds_id}"]
+            identity = change.body.get("id") or change.body["key"].lower()
+            entries.setdefault(identity, Entry(change.body)).needed_by.append(attempt)
+    for (method, target), entries in calls.items():
+        for lot in lots(entries.values(), lambda entry: max(each.failures for each in entry.needed_by)):
+            job_id = jobs.start(method, target, [entry.body for entry in lot])
+            for attempt in (each for entry in lot for each in entry.needed_by):
+                attempt.jobs.add(job_id)
+
+
+def _jobs_of(item: Export, jobs: Jobs) -> list[Job]:
+    return [jobs.read(id) for id in item.handle["jobs"]] if item.handle else []
+
+
+def _report(plan: Plan) -> dict[str, Any]:
+    """What the item's first comparison found to do."""
+    if plan.item.handle:
+        return plan.item.handle["report"]
+    change = "unchanged" if not plan.changes else "updated" if plan.table else "created"
+    return {"change": change, "details": [each.detail for each in plan.changes]}
+
+
+def _errors(jobs: Iterable[Job], plan: Plan) -> str:
+    """What the jobs held against this plan's objects, or against any if they name none of them."""
+    said = [error for job in jobs for error in job.errors]
+    keys = [change.body["key"].lower() for change in plan.first_changes if "key" in change.body]
+    return in_words([error for error in said if any(key in error.lower() for key in keys)] or said)

@@ -1,0 +1,88 @@
+"""The values of mapped fields, as tags."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from integrations.connectors.alation.client import Client, NoSuchApi, Row
+from integrations.connectors.alation.settings import MappedField
+from integrations.connectors.base import Refused
+from integrations.connectors.base.html_text import html_to_text
+from integrations.connectors.base.tags import tags_in
+
+DEFINITIONS = "/integration/v2/custom_field/"
+# Built-in fields that are properties of a table or column. Others, such as Steward, come among its custom fields.
+PROPERTIES = ("title", "description", "table_type", "table_comment", "column_type", "column_comment", "nullable")
+USERS, GROUPS = "/integration/v2/user/", "/integration/v1/group/"
+
+
+class Tagger:
+    def __init__(self, client: Client, mapped: Sequence[MappedField]) -> None:
+        self.client, self.mapped = client, mapped
+        self._names: dict[tuple[str, str], str] = {}  # of users and groups, by otype and id
+
+    def warnings(self) -> list[str]:
+        return [
+            f"Alation has no field called {each.name}, so it gives no tags. Check its spelling in mapped_fields."
+            for each in self.mapped
+            if self._definitions and _plain(each.name) not in (*PROPERTIES, "steward", *self._definitions)
+        ]
+
+    def learn_names(self, rows: Iterable[Row]) -> None:
+        """Call this for a page of objects before `tags_of`. A people field holds only ids."""
+        values = (value for row in rows for each in self.mapped for value in self._values(row, each.name))
+        unknown = {_reference(value) for value in values if isinstance(value, dict)} - self._names.keys()
+        self._names |= {(otype, id): f"{otype} {id}" for otype, id in unknown}
+        if users := sorted(id for otype, id in unknown if otype == "user"):
+            self._names |= {("user", str(row["id"])): _display_name(row) for row in self._if_offered(USERS, users)}
+        if any(otype == "groupprofile" for otype, _ in unknown):
+            self._names |= {("groupprofile", str(row["id"])): _display_name(row) for row in self._if_offered(GROUPS)}
+
+    def tags_of(self, row: Row) -> tuple[str, ...]:
+        tags: set[str] = set()
+        for each in self.mapped:
+            values = self._values(row, each.name)
+            tags |= tags_in(each.namespace, (self._names[_reference(v)] if isinstance(v, dict) else v for v in values))
+        return tuple(sorted(tags))
+
+    def _values(self, row: Row, name: str) -> Iterator[Any]:
+        name = _plain(name)
+        if name in PROPERTIES and name in row:
+            yield html_to_text(row[name] or "") if name == "description" else row[name]
+        types = self._definitions.get(name, {})
+        for field in row.get("custom_fields") or ():
+            if field.get("field_id") in types or _plain(field.get("field_name")) == name:
+                value = field.get("value")
+                if isinstance(value, str) and types.get(field.get("field_id"), "RICH_TEXT") == "RICH_TEXT":
+                    value = html_to_text(value)
+                yield from value if isinstance(value, list) else [value]
+
+    @cached_property
+    def _definitions(self) -> dict[str, dict[int, str]]:
+        """By each name that a field goes by, its id and type. Names are not unique."""
+        found: dict[str, dict[int, str]] = defaultdict(dict)
+        for field in self._if_offered(DEFINITIONS):
+            for name in filter(None, map(field.get, ("name_singular", "name_plural", "builtin_name"))):
+                found[_plain(name)][field["id"]] = field.get("field_type", "")
+        return dict(found)
+
+    def _if_offered(self, path: str, ids: Sequence[str] = ()) -> list[Row]:
+        """Tags can do without these lists, which an account may lack the role for."""
+        try:
+            return self.client.rows_with(path, "id", ids) if ids else self.client.rows(path)
+        except (Refused, NoSuchApi):
+            self.client.context.journal.warning(f"Alation's {path} cannot be read, so tags go without it.")
+            return []
+
+
+def _plain(name: object) -> str:
+    return "_".join(str(name).lower().split())
+
+
+def _reference(value: Row) -> tuple[str, str]:
+    return str(value.get("otype")), str(value.get("oid"))
+
+
+def _display_name(person: Row) -> str:
+    return person.get("display_name") or person.get("email") or str(person["id"])

@@ -1,0 +1,94 @@
+"""Looking tables up, many at a time, by id or by name."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from integrations.connectors.alation.client import COLUMNS, TABLES, Client, Filter, NoSuchObject, Row
+from integrations.connectors.alation.names import Place, dotted_places_of, ds_id_of, places_of
+from integrations.connectors.base import Table, Unmatched
+
+BY_HAND = "Or set the asset's link to the table's id by hand."
+
+
+def tables_by_id(client: Client, ids: Iterable[str]) -> dict[str, Row]:
+    """Those that exist."""
+    return {str(row["id"]): row for row in client.rows_with(TABLES, "id", sorted(set(ids)))}
+
+
+def columns_of(client: Client, tables: Iterable[Row]) -> dict[int, list[Row]]:
+    """By table id, each in its table's order."""
+    found: dict[int, list[Row]] = {table["id"]: [] for table in tables}
+    rows = {row["id"]: row for row in client.rows_with(COLUMNS, "table_id", found, order_by="id")}
+    for row in sorted(rows.values(), key=lambda row: (row.get("position") or 0, row["id"])):
+        found[row["table_id"]].append(row)
+    return found
+
+
+def gone(table_id: str) -> Unmatched:
+    return Unmatched(f"Alation has no table with the id {table_id}; it may have been deleted.", gone=True)
+
+
+def find(
+    client: Client, tables: Sequence[Table], places: Callable[[Table], Sequence[Place]] = places_of
+) -> list[Row | Unmatched | None]:
+    """By its id if it has one, else at the first of its places that has a table. None if no place has."""
+    by_id = tables_by_id(client, (table.catalog_id for table in tables if table.catalog_id))
+    wanted: dict[int | None, list[Place]] = defaultdict(list)
+    for table in tables:
+        if not table.catalog_id:
+            wanted[ds_id_of(table.source)] += places(table)
+    named = {ds_id: _by_name(client, ds_id, each) for ds_id, each in wanted.items() if ds_id}
+
+    def row_of(table: Table) -> Row | Unmatched | None:
+        if table.catalog_id:
+            return by_id.get(table.catalog_id) or gone(table.catalog_id)
+        if not (ds_id := ds_id_of(table.source)):
+            return Unmatched(
+                f"The datasource {table.source.name} has no alation_ds_id. "
+                f"Set it to the id of its data source in Alation. {BY_HAND}"
+            )
+        for place in places(table):
+            rows = list(named[ds_id].get((place.schema.lower(), place.table.lower()), {}).values())
+            if len(rows) > 1:  # even if one fits exactly, since Alation reads a key in any case
+                listed = ", ".join(f"{row['key']} (id {row['id']})" for row in rows[:5])
+                return Unmatched(
+                    f"The name is ambiguous: several tables in Alation fit it: {listed}. Link one by hand."
+                )
+            if rows:
+                return rows[0]
+        return None
+
+    return [row_of(table) for table in tables]
+
+
+def locate(client: Client, tables: Sequence[Table]) -> list[Row | Unmatched]:
+    found = find(client, tables)
+    dotted = iter(find(client, [each for each, row in zip(tables, found, strict=True) if not row], dotted_places_of))
+    return [row or next(dotted) or _not_found(table) for table, row in zip(tables, found, strict=True)]
+
+
+def _by_name(client: Client, ds_id: int, places: Sequence[Place]) -> dict[tuple[str, str], dict[int, Row]]:
+    """By schema and name in lower case, and under the schema "" as well."""
+    rows: list[Row] = []
+    with contextlib.suppress(NoSuchObject):
+        for group in ([each for each in places if each.schema], [each for each in places if not each.schema]):
+            rows += client.rows_for(TABLES, map(_filters, group), ds_id=ds_id, order_by="id")
+    found: dict[tuple[str, str], dict[int, Row]] = defaultdict(dict)
+    for row in rows:
+        for schema in (row["schema_name"].lower(), ""):
+            found[schema, row["name"].lower()][row["id"]] = row
+    return found
+
+
+def _filters(place: Place) -> list[Filter]:
+    name: Filter = ("name__iexact", place.table)
+    return [("schema_name__iexact", place.schema), name] if place.schema else [name]
+
+
+def _not_found(table: Table) -> Unmatched:
+    tried = " or ".join(map(str, places_of(table)))
+    return Unmatched(
+        f"Alation's data source {ds_id_of(table.source)} has no table {tried}. "
+        f"Extract it there, and check the datasource's alation_ds_id. {BY_HAND}"
+    )
