@@ -1,0 +1,1 @@
+"""data.world: one quality insight for each asset."""

@@ -1,0 +1,74 @@
+"""data.world over HTTP. An insight's address is `owner/project/id`."""
+
+from collections.abc import Iterator
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from integrations.connectors.base import Context, ServerFault
+from integrations.connectors.dataworld.settings import DataWorldSettings
+from integrations.http.reply import Reply
+
+PAGE_SIZE = 100
+
+
+class NoSuchProject(Exception):
+    """Or the token may not see it."""
+
+
+class Api:
+    def __init__(self, context: Context[DataWorldSettings]) -> None:
+        self.context = context
+        self.base = context.endpoint.removesuffix("/v0") + "/v0"
+        host = urlsplit(context.endpoint).hostname or ""
+        # Where people open it: api.acme.data.world serves acme.data.world.
+        self.site = f"https://{host.removeprefix('api.') if host.endswith('.data.world') else 'data.world'}"
+
+    def user(self) -> dict[str, Any]:
+        return self._request("GET", "user").raise_for_status().json()
+
+    def project(self, project: str) -> dict[str, Any]:
+        return self._in_project("GET", f"projects/{project}").json()
+
+    def insights(self, project: str) -> Iterator[dict[str, Any]]:
+        params: dict[str, Any] = {"limit": PAGE_SIZE}
+        while True:
+            page = self._in_project("GET", f"insights/{project}", params=params).json()
+            yield from page["records"]
+            token = page.get("nextPageToken")
+            if not token:
+                return
+            if token == params.get("next"):
+                raise ServerFault("data.world gave the same page of insights twice.")
+            params["next"] = token
+
+    def create(self, project: str, insight: dict[str, Any]) -> str:
+        reply = self._in_project("POST", f"insights/{project}", json=insight)
+        uri = reply.json().get("uri") or reply.headers.get("Location")
+        if not uri:
+            raise ServerFault(f"{reply.peer} did not say which insight it created.")
+        return f"{project}/{urlsplit(uri).path.rstrip('/').rpartition('/')[2]}"
+
+    def update(self, address: str, insight: dict[str, Any]) -> bool:
+        """Returns whether it exists."""
+        reply = self._request("PATCH", f"insights/{address}", json=insight)
+        return reply.status != HTTPStatus.NOT_FOUND and reply.raise_for_status().ok
+
+    def delete(self, address: str) -> None:
+        reply = self._request("DELETE", f"insights/{address}")
+        if reply.status != HTTPStatus.NOT_FOUND:
+            reply.raise_for_status()
+
+    def page_of(self, address: str) -> str:
+        project, _, id = address.rpartition("/")
+        return f"{self.site}/{project}/insights/{quote(id)}"
+
+    def _in_project(self, method: str, path: str, **body: Any) -> Reply:
+        reply = self._request(method, path, **body)
+        if reply.status == HTTPStatus.NOT_FOUND:
+            raise NoSuchProject(path.partition("/")[2])
+        return reply.raise_for_status()
+
+    def _request(self, method: str, path: str, **body: Any) -> Reply:
+        headers = {"Authorization": f"Bearer {self.context.secrets.auth_token}", "Accept": "application/json"}
+        return self.context.http.request(method, f"{self.base}/{quote(path)}", headers=headers, **body)

@@ -1,0 +1,57 @@
+import re
+
+from integrations.connectors.base import Capability, Connector, Context, InvalidSetting, NeedsPerson, register
+from integrations.connectors.dataworld.api import NoSuchProject
+from integrations.connectors.dataworld.publishing import Publishing, no_such_project
+from integrations.connectors.dataworld.settings import KEY, DataWorldSettings
+
+PUBLIC_API = "https://api.data.world/v0"
+
+
+@register
+class DataWorld(Publishing, Connector[DataWorldSettings]):
+    kind = "dataworld"
+    label = "data.world"
+    settings_class = DataWorldSettings
+    endpoint_help = f"Leave it empty for {PUBLIC_API}. A private one is like https://api.acme.data.world/v0."
+    # Each insight takes a request of its own, and one that fails must not undo the record of the others.
+    batch_size = 1
+    batches_in_flight = 8
+
+    def __init__(self, context: Context[DataWorldSettings]) -> None:
+        Connector.__init__(self, context)
+        Publishing.__init__(self, context)
+
+    @classmethod
+    def capabilities(cls, settings: DataWorldSettings) -> frozenset[Capability]:
+        return frozenset({Capability.PUBLISH})
+
+    @classmethod
+    def clean_endpoint(cls, endpoint: str, settings: DataWorldSettings) -> str:
+        return endpoint.rstrip("/") or PUBLIC_API
+
+    @classmethod
+    def identity(cls, endpoint: str, settings: DataWorldSettings) -> object:
+        return endpoint.removesuffix("/v0")
+
+    @classmethod
+    def check_id(cls, catalog_id: str) -> None:
+        if not re.fullmatch(rf"{KEY}/[\w-]+", catalog_id, re.ASCII):
+            raise ValueError(
+                "Not an insight's address, which is owner/project/id. To name the asset's project or dataset, "
+                "set dataworld_project or dataworld_dataset in its config.catalog."
+            )
+
+    def validate(self) -> None:
+        if not self.context.secrets.auth_token:
+            raise InvalidSetting("auth_token", "Required. Copy a read/write token from data.world's advanced settings.")
+
+    def test(self) -> str:
+        user, key = self.api.user()["id"], self.settings.project
+        try:
+            project = self.api.project(key)
+        except NoSuchProject:
+            raise no_such_project(key) from None
+        if project.get("accessLevel") in ("NONE", "DISCOVER", "READ"):
+            raise NeedsPerson(f"{user} may not edit the project {key}. Give the account write access to it.")
+        return f"Connected to data.world as {user}. Insights go to the project {key}."

@@ -1,0 +1,89 @@
+"""What an asset's insight says."""
+
+import hashlib
+import re
+from datetime import UTC
+from typing import Any
+from urllib.parse import quote
+
+from integrations.connectors.base import Check, Standing, Table
+from integrations.connectors.base.wording import status_word
+
+TITLE_PREFIX = "Data quality: "
+MAX_TITLE, MAX_BODY = 128, 24_000
+MAX_NAME = 300
+# The last line of the body. It finds an insight again whose id was lost, as a title cannot: two assets may share one.
+_SIGNATURE = "Kept up to date by Catalog Hub for asset {}."
+_SIGNED = re.compile(r"^Kept up to date by Catalog Hub for asset ([0-9a-f-]{36})\.\s*\Z", re.MULTILINE)
+# Markdown's punctuation; what makes links of bare text; and data.world's mentions. `_` within a word is plain.
+_MARKUP = re.compile(r"[\\`*{}\[\]()#!|~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
+_HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def insight(table: Table, standing: Standing, site: str) -> dict[str, Any]:
+    dataset = table.config.get("dataworld_dataset")
+    return {
+        "title": title(table),
+        "description": f"{status_word(standing)}: {_summary(standing)}",
+        "body": {"markdownBody": _body(table, standing)},
+        "sourceLink": standing.url,
+        "dataSourceLinks": [f"{site}/{dataset}"] if dataset else [],
+    }
+
+
+def signed_for(record: dict[str, Any]) -> str | None:
+    """The id of the asset that we keep this insight for, if it is one of ours."""
+    signature = _SIGNED.search((record.get("body") or {}).get("markdownBody") or "")
+    return signature[1] if signature else None
+
+
+def title(table: Table) -> str:
+    """A long name loses its start, which says least, and gains a mark that keeps it distinct."""
+    name = table.name if table.env == "PROD" else f"{table.name} ({table.env})"
+    if _length(TITLE_PREFIX + name) <= MAX_TITLE:
+        return TITLE_PREFIX + name
+    mark = f" #{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+    name = name[-MAX_TITLE:]
+    while _length(f"{TITLE_PREFIX}…{name}{mark}") > MAX_TITLE:
+        name = name[1:]
+    return f"{TITLE_PREFIX}…{name}{mark}"
+
+
+def as_text(text: str) -> str:
+    """For the middle of a line of Markdown."""
+    line = " ".join(text.split())
+    return _MARKUP.sub(r"\\\g<0>", line).translate(_HTML)
+
+
+def _summary(standing: Standing) -> str:
+    passed, warned = standing.total - len(standing.failing), 0 if standing.warnings_fail else standing.counts["warned"]
+    summary = f"{passed:,} of {standing.total:,} checks passed ({standing.pass_rate:g}%)"
+    return f"{summary}, {warned:,} of them with a warning" if warned else summary
+
+
+def _body(table: Table, standing: Standing) -> str:
+    at = standing.checked_at.astimezone(UTC)
+    head = (
+        f"**{status_word(standing)}** at {at:%Y-%m-%d %H:%M} UTC: {_summary(standing)}."
+        f"\n\nTable {as_text(table.name)} in {as_text(table.source.name)}, {as_text(table.env)}."
+    )
+    foot = f"[Details]({quote(standing.url, safe=':/%')})\n\n{_SIGNATURE.format(table.asset_id)}"
+    trouble = [each for status in ("failed", "errored", "warned") for each in standing.checks if each.status == status]
+    lines: list[str] = []
+    room = MAX_BODY - _length(head + foot)
+    for line in map(_line, trouble):
+        room -= _length(line) + 1
+        if room < 0:
+            lines.append(f"- and {len(trouble) - len(lines):,} more")
+            break
+        lines.append(line)
+    return "\n\n".join(filter(None, [head, "\n".join(lines), foot]))
+
+
+def _line(check: Check) -> str:
+    return f"- **{check.status}** in {as_text(check.validation[:MAX_NAME])}: {as_text(check.name[:MAX_NAME])}"
+
+
+def _length(text: str) -> int:
+    """In UTF-16 units, the stricter of the ways in which a limit may be counted."""
+    return len(text.encode("utf-16-le")) // 2
