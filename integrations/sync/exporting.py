@@ -1,64 +1,24 @@
 """Metadata on its way out. An outbound run queues it as deliveries, so it is retried and resumed like any other."""
 
-from collections.abc import Collection
-from typing import Any
+from datetime import timedelta
 from uuid import UUID
 
-from integrations.connectors.base import Column, Done, Export, Exporter, Folder, Rejected, Table, Term, Unmatched
-from integrations.models import DeliveryKind, DeliveryStatus, Purpose
+from django.utils import timezone
+
+from integrations.connectors.base import Discoverer, Done, Export, Waiting
+from integrations.models import DeliveryKind, DeliveryStatus, SyncRun
 from integrations.sync import queueing, runs
 from integrations.sync.dispatch import Dispatch
+from integrations.sync.exports import Exports
 from integrations.sync.parcels import Parcel
 from integrations.sync.settling import Settlement
-from integrations.sync.tables import tables_of
 from integrations.sync.turns import Turn
-from tenants.assets.models import DataAsset, GlossaryTerm
-from tenants.assets.naming import DEFAULT_ENV
+from tenants.assets.models import DataAsset
 
 LISTING = "listing"
 PAGE_SIZE = 1000
-
-
-class Exports:
-    """Those of some assets that are in the integration's scope, and that no other asset speaks for."""
-
-    def __init__(self, turn: Turn, asset_ids: Collection[UUID]) -> None:
-        assert isinstance(turn.connector, Exporter)
-        self.exporter = turn.connector
-        self.assets = DataAsset.objects.in_bulk(asset_ids)
-        names = {asset.folded_name for asset in self.assets.values()}
-        namesakes = tables_of(turn.integration, DataAsset.objects.slim().filter(folded_name__in=names))
-        speakers: dict[object, Table] = {}
-        for table in sorted(namesakes.values(), key=lambda table: (table.env != DEFAULT_ENV, table.asset_id)):
-            if turn.connector.covers(table):
-                speakers.setdefault((table.name.lower(), turn.connector.identity_of(table)), table)
-        self.tables = {table.asset_id: table for table in speakers.values() if table.asset_id in self.assets}
-        self.glossary = self._glossary()
-
-    def item(self, asset_id: UUID, **fields: Any) -> Export:
-        asset = self.assets[asset_id]
-        return Export(
-            table=self.tables[asset_id],
-            description=asset.description,
-            tags=tuple(asset.tags),
-            terms=tuple(asset.terms),
-            properties=asset.properties,
-            columns=tuple(
-                Column(each["name"], each["type"], each["description"], tuple(each["tags"]), tuple(each["terms"]))
-                for each in asset.columns
-            ),
-            glossary=self.glossary,
-            **fields,
-        )
-
-    def _glossary(self) -> dict[str, Term]:
-        ids: set[str] = set()
-        for asset in map(self.assets.__getitem__, self.tables):
-            ids.update(asset.terms, *(column["terms"] for column in asset.columns))
-        return {
-            term.id: Term(term.id, term.name, term.description, tuple(Folder(**folder) for folder in term.folders))
-            for term in GlossaryTerm.objects.filter(id__in=ids)
-        }
+# A dry run waits by resting its lane, which other deliveries share.
+LONGEST_REST = timedelta(seconds=3)
 
 
 def send_metadata(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> None:
@@ -68,9 +28,8 @@ def send_metadata(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> 
             settlement.drop(parcel)
 
     def item_for(parcel: Parcel) -> Export:
-        return exports.item(
-            parcel.asset_id, in_run=any(each.run_id for each in parcel.deliveries), **parcel.item_fields
-        )
+        run_id = next((each.run_id for each in reversed(parcel.deliveries) if each.run_id), None)
+        return exports.item(parcel.asset_id, run_id=run_id, **parcel.item_fields)
 
     dispatch = Dispatch(turn, lambda batch: exports.exporter.export([item_for(each) for each in batch], dry_run=False))
     for parcel, outcome in dispatch.send([parcel for parcel in parcels if parcel.asset_id in exports.tables]).answers:
@@ -83,28 +42,33 @@ def advance_run(turn: Turn) -> bool:
     run = turn.run
     if run is None or run.finished_at:
         return False
-    if run.phase == runs.AWAITING_DELIVERIES:
-        if turn.integration.deliveries.filter(run_id=run.id, status=DeliveryStatus.PENDING).exists():
-            runs.begin(turn.journal, LISTING)  # it may have been paused
-            return False
-        with turn.writing():
-            runs.finish(turn.journal)
-        turn.journal.run = runs.under_way(turn.lane)
-        return True
-    runs.begin(turn.journal, LISTING)
+    is_new = not run.started_at
+    runs.begin(turn.journal, LISTING)  # also after a pause
+    for warning in turn.connector.warnings() if is_new else ():
+        turn.journal.warning(warning)
+    if run.phase == LISTING:
+        return _take_page(turn, run)
+    if turn.integration.deliveries.filter(run_id=run.id, status=DeliveryStatus.PENDING).exists():
+        return False
+    with turn.writing():
+        runs.finish(turn.journal)
+    turn.journal.run = runs.under_way(turn.lane)
+    return True
+
+
+def _take_page(turn: Turn, run: SyncRun) -> bool:
     assets = DataAsset.objects.order_by("id").values_list("id", flat=True)
     page = list((assets.filter(id__gt=run.cursor) if run.cursor else assets)[:PAGE_SIZE])
     exports = Exports(turn, page)
-    if run.dry_run:
-        _rehearse(turn, exports)
+    taken = _rehearse(turn, run, exports) if run.dry_run else list(exports.tables)
     with turn.writing():
         if not run.dry_run:
-            subjects = ((id, exports.tables[id].name, None) for id in page if id in exports.tables)
+            subjects = ((id, exports.tables[id].name, None) for id in taken)
             queueing.queue(turn.integration, DeliveryKind.METADATA, subjects, run.id)
-        runs.tally(run, seen=len(exports.tables))
-        runs.tally_fetched(run, "Tables in the hub", len(exports.tables))
-        runs.tally_fetched(run, "Columns in the hub", sum(len(exports.assets[id].columns) for id in exports.tables))
-        turn.journal.list_under("fetched", (table.name for table in exports.tables.values()))
+        _note_seen(turn, run, exports, taken)
+        if len(taken) < len(exports.tables):
+            run.cursor = str(taken[-1]) if taken else run.cursor
+            return False
         if len(page) == PAGE_SIZE:
             run.cursor = str(page[-1])
         else:
@@ -112,17 +76,34 @@ def advance_run(turn: Turn) -> bool:
     return True
 
 
-def _rehearse(turn: Turn, exports: Exports) -> None:
-    assert turn.run
-    placements = turn.integration.placements.filter(purpose=Purpose.METADATA, asset_id__in=exports.tables)
-    memories = dict(placements.values_list("asset_id", "memory"))
-    items = [exports.item(id, memory=memories.get(id, {}), in_run=True) for id in exports.tables]
-    for start in range(0, len(items), turn.connector.batch_size):
-        batch = items[start : start + turn.connector.batch_size]
-        for item, outcome in zip(batch, exports.exporter.export(batch, dry_run=True), strict=True):
+def _note_seen(turn: Turn, run: SyncRun, exports: Exports, asset_ids: list[UUID]) -> None:
+    runs.tally(run, seen=len(asset_ids))
+    turn.journal.fetched("Tables in the hub", [exports.tables[id].name for id in asset_ids])
+    columns = [f"{exports.tables[id].name}.{name}" for id in asset_ids for name in exports.column_names(id)]
+    if isinstance(turn.connector, Discoverer):  # its log sets the two sides beside each other
+        turn.journal.fetched("Columns in the hub", columns)
+    else:
+        runs.tally_fetched(run, "Columns in the hub", len(columns))
+
+
+def _rehearse(turn: Turn, run: SyncRun, exports: Exports) -> list[UUID]:
+    """Return the assets that it got through before its time ran out or the connector asked to wait."""
+    memories, ids, size = exports.memories(exports.tables), list(exports.tables), turn.connector.batch_size
+    rehearsed: list[UUID] = []
+    for start in range(0, len(ids), size):
+        batch = [exports.item(id, memory=memories.get(id, {}), run_id=run.id) for id in ids[start : start + size]]
+        outcomes = exports.exporter.export(batch, dry_run=True)
+        turn.recover()
+        for item, outcome in zip(batch, outcomes, strict=True):
+            if isinstance(outcome, Waiting):
+                turn.lane.not_before = timezone.now() + min(outcome.ask_again_in, LONGEST_REST)
+                return rehearsed
             if isinstance(outcome, Done):
                 runs.tally_done(turn.journal, item.table.name, outcome)
-            elif isinstance(outcome, Rejected | Unmatched):
-                runs.tally(turn.run, skipped=1)
+            else:
+                runs.tally(run, skipped=1)
                 turn.journal.warning(f"{item.table.name}: {outcome.reason}")
-        turn.recover()
+            rehearsed.append(item.table.asset_id)
+        if not turn.has_time():
+            break
+    return rehearsed

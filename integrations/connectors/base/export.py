@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from uuid import UUID
 
 from integrations.connectors.base.outcomes import Item, Outcome
 from integrations.connectors.base.tables import Column, Table, Term
@@ -10,7 +11,7 @@ from integrations.connectors.base.tables import Column, Table, Term
 
 @dataclass(frozen=True, kw_only=True)
 class Export(Item):
-    """One table as the hub shows it now."""
+    """One table as the hub knows it now, but for what the catalog at hand itself said."""
 
     description: str = ""
     tags: tuple[str, ...] = ()
@@ -18,8 +19,14 @@ class Export(Item):
     properties: Mapping[str, Sequence[str]] = field(default_factory=dict)
     columns: tuple[Column, ...] = ()
     glossary: Mapping[str, Term] = field(default_factory=dict)  # by id: at least the terms that it uses
-    # Part of a run, which should compare with the catalog and not trust memory alone.
-    in_run: bool = False
+    run_id: UUID | None = None
+    # It was exported, and has since left the scope or lost to a twin. It then comes with no facts.
+    withdrawn: bool = False
+
+    @property
+    def in_run(self) -> bool:
+        """A run should compare with the catalog, and not trust memory alone."""
+        return self.run_id is not None
 
 
 class Exporter(ABC):
@@ -29,10 +36,20 @@ class Exporter(ABC):
     take those descriptions for the catalog's own word.
     """
 
+    # It also wants the `withdrawn` tables of which it has a memory, until it empties that.
+    takes_back = False
+
+    def exports_word_of(self, kind: str) -> bool:
+        """Whether what this other catalog said of a table is passed on."""
+        return True
+
     def identity_of(self, table: Table) -> Hashable:
         """Of assets that are alike in this, and in name but for case, one is exported: PROD, else the oldest."""
         return table.source.id
 
     @abstractmethod
     def export(self, items: Sequence[Export], *, dry_run: bool) -> Sequence[Outcome]:
-        """One outcome for each item, in order. A dry run writes nothing, and says what a real one would do."""
+        """One outcome for each item, in order. A dry run writes nothing, and says what a real one would do.
+
+        In a dry run, the first item that is Waiting and those after it are asked for again, with no handle.
+        """
