@@ -33,7 +33,7 @@ class LinesField(forms.CharField):
         return "\n".join(value) if isinstance(value, list) else value
 
     def to_python(self, value: Any) -> Any:
-        return [line.strip() for line in (value or "").splitlines() if line.strip()] or None
+        return [line.strip() for line in (self.prepare_value(value) or "").splitlines() if line.strip()] or None
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return (initial or None) != self.to_python(data)

@@ -1,0 +1,131 @@
+"""Results stream in while processes are killed and the catalog misbehaves.
+
+CATALOG_HUB_FAULT_ROUNDS makes it longer, and CATALOG_HUB_FAULT_SEED changes its order.
+"""
+
+import contextlib
+import os
+import random
+import shutil
+import threading
+import time
+from collections import Counter
+
+import pytest
+import requests
+
+from tests.end_to_end.cluster import Cluster
+from tests.standins.datahub import DataHubStandIn
+from tests.standins.datahub.reads import dataset_urn
+from tests.support.api import report
+from tests.support.processes import eventually
+
+ROUNDS = int(os.environ.get("CATALOG_HUB_FAULT_ROUNDS", 1))
+SEED = int(os.environ.get("CATALOG_HUB_FAULT_SEED", 1))
+CHECKED_TABLES, DATASETS = 12, 1500
+MAX_RESULTS = 600 * ROUNDS
+
+
+class Pipeline(threading.Thread):
+    """Sends each result again until it is acknowledged, as a careful client would."""
+
+    def __init__(self, api):
+        super().__init__(daemon=True)
+        self.api, self.acknowledged, self.enough = api, [], threading.Event()
+
+    def run(self):
+        dice = random.Random(SEED)
+        for number in range(MAX_RESULTS):
+            if self.enough.wait(0.05):
+                return
+            result = report(
+                f"shop.public.t{dice.randrange(CHECKED_TABLES)}",
+                validation=dice.choice(["Volume", "Schema"]),
+                checks={"id": dice.choice(["passed", "passed", "failed"])},
+                run_id=f"run-{number}",
+            )
+            eventually(lambda result=result: answer(self.api.post, "validation-results", result), seconds=180)
+            self.acknowledged.append(result)
+
+
+def answer(call, *arguments):
+    """The reply if the hub gave a good one, else None."""
+    with contextlib.suppress(requests.RequestException):
+        if (reply := call(*arguments)).ok:
+            return reply
+    return None
+
+
+def faults(cluster, datahub, dice):
+    return [
+        lambda: cluster.kill(dice.choice(cluster.workers)),
+        lambda: cluster.kill(cluster.web),
+        lambda: cluster.kill(dice.choice(cluster.beats)),
+        cluster.crash_database,
+        cluster.wipe_broker,
+        lambda: datahub.fail(429, times=2, Retry_After=1),
+        lambda: datahub.fail(503, times=2),
+        lambda: datahub.hang(route="ingestProposal"),
+        lambda: datahub.drop_after_applying(times=2, route="ingestProposal"),
+    ]
+
+
+@pytest.mark.parametrize("broker", ["postgres", "redis"])
+def test_every_acknowledged_result_ends_in_the_catalog_exactly_once(broker):
+    redis_server = broker == "redis" and (shutil.which("valkey-server") or shutil.which("redis-server"))
+    if broker == "redis" and not redis_server:
+        pytest.skip("Install Redis or Valkey to run the fault test on it.")
+    dice = random.Random(SEED)
+    with DataHubStandIn() as datahub, Cluster(redis_server, copies=2 if redis_server else 1) as cluster:
+        for number in range(DATASETS):
+            datahub.add_dataset(f"shop.public.t{number}")
+        api = cluster.api()
+        api.create("datasources", name="warehouse", type="postgres")
+        integration = api.create(
+            "catalog-integrations", kind="datahub", endpoint=datahub.url, config={"timeout_sec": 4}
+        )
+        path = f"catalog-integrations/{integration['id']}"
+        pipeline = Pipeline(cluster.api())
+        pipeline.start()
+        eventually(lambda: datahub.count("ingestProposal"), seconds=180)
+
+        # The first kill is sure to find a walk and a batch under way, since the catalog keeps both waiting.
+        api.start_sync(integration)
+        eventually(lambda: api.list(f"{path}/runs")[0]["status"] != "queued", every=0.01)
+        with datahub.lock:
+            time.sleep(0.5)
+            for worker in cluster.workers:
+                cluster.kill(worker)
+        for _ in range(ROUNDS):
+            for fault in dice.sample(choices := faults(cluster, datahub, dice), len(choices)):
+                answer(api.post, f"{path}/sync")
+                time.sleep(dice.uniform(0.3, 1.5))
+                fault()
+                cluster.revive()
+        pipeline.enough.set()
+
+        def is_quiet():
+            cluster.revive()
+            shown, runs = answer(api.get, path), answer(api.get, f"{path}/runs")
+            return (
+                not pipeline.is_alive()
+                and shown
+                and runs
+                and shown.json()["pending_deliveries"] == 0
+                and all(run["finished_at"] for run in runs.json()["results"])
+            )
+
+        eventually(lambda: is_quiet() and is_quiet(), seconds=300, every=0.5)
+        assert len(pipeline.acknowledged) > 10
+        for number in range(CHECKED_TABLES):
+            name = f"shop.public.t{number}"
+            sent = [each for each in pipeline.acknowledged if each["asset"]["name"] == name]
+            events = [each["runId"] for each in datahub.run_events(dataset_urn(name))]
+            assert Counter(each for each in events if each.startswith("run-")) == Counter(
+                each["run_id"] for each in sent
+            )
+            standing = {each["validation"]: each["checks"][0]["status"] for each in sent}.values()
+            assert datahub.health(dataset_urn(name)) == ("FAIL" if "failed" in standing else "PASS" if sent else None)
+        counts = api.sync(integration)["counts"]
+        assert (counts["seen"], counts["skipped"]) == (DATASETS, 0)
+        assert datahub.refusals == []
