@@ -13,6 +13,10 @@ class Temporary(CatalogError):
         self.retry_after = retry_after
 
 
+class Pause(Temporary):
+    """The connector keeps its own pace: the lane rests for `retry_after`, and nothing counts or shows as failed."""
+
+
 class TimedOut(Temporary):
     """The request may have been applied. A smaller one may get through."""
 

@@ -325,6 +325,10 @@ class Migration(migrations.Migration):
             model_name="lane",
             constraint=models.UniqueConstraint(fields=("integration", "direction"), name="one_lane_for_each_direction"),
         ),
+        migrations.AddIndex(
+            model_name="placement",
+            index=models.Index(fields=["integration", "catalog_id"], name="placement_by_table"),
+        ),
         migrations.AddConstraint(
             model_name="placement",
             constraint=models.UniqueConstraint(

@@ -100,6 +100,7 @@ class Placement(models.Model):
     refusal = models.TextField(blank=True, help_text="Why the catalog refused the last write.")
 
     class Meta:
+        indexes = [models.Index(fields=["integration", "catalog_id"], name="placement_by_table")]
         constraints = [
             models.UniqueConstraint(
                 fields=["asset_id", "integration", "purpose"], name="one_placement_for_each_purpose"

@@ -1,7 +1,8 @@
 """A round of badges or profiles: find each table, remember the intent, send."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from uuid import UUID
 
 from integrations.connectors.base import (
@@ -14,11 +15,12 @@ from integrations.connectors.base import (
     Unmatched,
     Update,
 )
-from integrations.models import DeliveryKind
+from integrations.models import DeliveryKind, Purpose
 from integrations.sync import linking
 from integrations.sync.dispatch import Dispatch
 from integrations.sync.parcels import Parcel
 from integrations.sync.settling import Settlement, store_placements
+from integrations.sync.sharing import Sharers
 from integrations.sync.standings import load_runs, load_standings
 from integrations.sync.tables import from_snapshot, tables_of
 from integrations.sync.turns import Turn
@@ -53,16 +55,57 @@ class Round:
         """Give every table its `catalog_id`, or settle its parcel. Returns whether the round may go on."""
         unsure = [each for each in self.parcels if each.handle is None and not self.tables[each.asset_id].confirmed]
         dispatch = Dispatch(self.turn, lambda batch: self.publisher.locate([self.tables[p.asset_id] for p in batch]))
+        unmatched = {}
         for parcel, found in dispatch.send(unsure).answers:
             if isinstance(found, Unmatched):
-                self.settlement.add(parcel, found)
+                unmatched[parcel] = found
             else:
                 self.locations[parcel.asset_id] = found
         lost = {parcel.asset_id for parcel in unsure} - self.locations.keys()
         self.parcels = [parcel for parcel in self.parcels if parcel.asset_id not in lost]
         for parcel in self.parcels:
             self.tables[parcel.asset_id] = self._located(parcel)
+        if not self._leave_old_tables(list(unmatched)):
+            return False
+        for parcel, outcome in unmatched.items():
+            self.settlement.add(parcel, outcome)
         return self.settlement.add_failures(dispatch)
+
+    def _leave_old_tables(self, unmatched: list[Parcel]) -> bool:
+        """A status must not stay on a table that the asset no longer resolves to. Returns whether none does."""
+        moved = [each for each in self.parcels if each.placement.catalog_id != self.tables[each.asset_id].catalog_id]
+        leaving = [
+            each for each in moved + unmatched if each.placement.catalog_id and each.placement.purpose == Purpose.BADGE
+        ]
+        if not (leaving and self.publisher.one_status_per_table):
+            return True
+        by_table = {each.placement.catalog_id: each for each in leaving}
+        staying = Sharers(self.turn.integration, by_table, without=[each.asset_id for each in leaving])
+
+        def farewell(parcel: Parcel) -> Update:
+            old = replace(self.tables[parcel.asset_id], catalog_id=parcel.placement.catalog_id, confirmed=True)
+            return staying.joined(Update(table=old, standing=None, memory=parcel.placement.memory))
+
+        dispatch = Dispatch(self.turn, lambda batch: self.publisher.publish([farewell(each) for each in batch]))
+        dispatch.send(list(by_table.values()))
+        dispatch.refused.clear()  # an old table that is closed to us must not keep the status from the new one
+        if dispatch.stop or dispatch.faulted:
+            self.settlement.add_failures(dispatch)
+            return False
+        for parcel in leaving:
+            parcel.placement.catalog_id, parcel.placement.memory = "", {}
+        return True
+
+    def take_turns(self, busy_until: Mapping[str, datetime]) -> None:
+        """Keep one parcel for each table. The others stay pending, so that no write can overtake another."""
+        first: dict[str, Parcel] = {}
+        for parcel in self.parcels:
+            catalog_id = self.tables[parcel.asset_id].catalog_id
+            if parcel.handle is None and catalog_id in busy_until:
+                self.settlement.postpone(parcel, busy_until[catalog_id])
+            else:
+                first.setdefault(catalog_id, parcel)
+        self.parcels = list(first.values())
 
     def _located(self, parcel: Parcel) -> Table:
         table = self.tables[parcel.asset_id]
@@ -122,8 +165,14 @@ def send_badges(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> No
         if parcel.asset_id not in standings:
             table = this.tables[parcel.asset_id]
             this.tables[parcel.asset_id] = replace(table, catalog_id=parcel.placement.catalog_id, confirmed=True)
-    if this.locate():
-        this.remember(lambda parcel: this.publisher.intend(update_for(parcel)))
+    if not this.locate():
+        return
+    this.remember(lambda parcel: this.publisher.intend(update_for(parcel)))
+    if this.publisher.one_status_per_table:
+        sharers = Sharers(turn.integration, [parcel.placement.catalog_id for parcel in this.parcels], loaded=standings)
+        this.take_turns(sharers.busy_until())
+        this.send(lambda batch: this.publisher.publish([sharers.joined(update_for(parcel)) for parcel in batch]))
+    else:
         this.send(lambda batch: this.publisher.publish([update_for(parcel) for parcel in batch]))
 
 

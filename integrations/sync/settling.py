@@ -1,7 +1,7 @@
 """Writing down what came of a round of deliveries."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -54,6 +54,10 @@ class Settlement:
         self._finish(parcel, parcel.deliveries, DeliveryStatus.SUPERSEDED)
         self._tally_skipped(parcel)
         self._forget_if_retracted(parcel)
+
+    def postpone(self, parcel: Parcel, until: datetime) -> None:
+        for delivery in self._touch(parcel.deliveries):
+            delivery.due_at = until
 
     def add(self, parcel: Parcel, outcome: Outcome, *, was_linked: bool = False) -> None:
         """`was_linked`: it went to an id from an earlier round, so if that is gone a search may find another."""

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from integrations.connectors.base import CatalogError, Connector, ServerFault, Temporary
 from integrations.connectors.base.error_budget import TooManyErrors
+from integrations.http.errors import Pause
 from integrations.models import Direction, Lane, SyncRun
 from integrations.sync import backoff, leases, runs, schedule
 from integrations.sync.connecting import connect
@@ -70,6 +71,10 @@ class Turn:
 
     def back_off(self, error: CatalogError, at_most: timedelta = timedelta.max) -> None:
         lane, now = self.lane, timezone.now()
+        if isinstance(error, Pause):
+            lane.not_before = now + timedelta(seconds=error.retry_after or 0)
+            self.journal.debug(str(error))
+            return
         held = not isinstance(error, Temporary)
         lane.failures = lane.failures + 1 if held == lane.held else 1
         lane.held, lane.error, lane.failing_since = held, self.journal.redact(str(error)), lane.failing_since or now

@@ -105,7 +105,8 @@ def _reason(
     if placement and placement.refusal:
         return f"Refused: {placement.refusal}"
     if link and link.state == LinkState.GONE:
-        return f"Not found: {integration} no longer has {link.external_id}."
+        since = placement.not_found if placement else ""
+        return f"Not found: {integration} no longer has {link.external_id}. {since}".strip()
     found_since = link.external_id if link and link.state == LinkState.CONFIRMED else None
     if placement and placement.not_found and placement.catalog_id != found_since:
         return f"Not found: {placement.not_found}"

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import psutil
+import psycopg
 import requests
 
 from catalog_hub.local import supervisor
@@ -38,9 +39,8 @@ class Cluster:
         self.workers = [self._program("worker", *COMMAND, "worker") for _ in range(copies)]
         self.beats = [self._program("beat", *COMMAND, "beat") for _ in range(copies)]
         # It saves nothing, so each start wipes it.
-        self.redis = redis_server and self._program(
-            "redis", redis_server, "--bind", "127.0.0.1", "--port", str(broker_port), "--save", "", "--dir", str(self.home)
-        )  # fmt: skip
+        options = ["--bind", "127.0.0.1", "--port", str(broker_port), "--save", "", "--dir", str(self.home)]
+        self.redis = redis_server and self._program("redis", redis_server, *options)
 
     def __enter__(self):
         self.database = self.postgres.prepare()
@@ -85,8 +85,6 @@ class Cluster:
         if self.redis:
             self.kill(self.redis)
             return
-        import psycopg
-
         with psycopg.connect(self.postgres.url, autocommit=True) as connection:
             connection.execute("SELECT pgmq.purge_queue(queue_name) FROM pgmq.list_queues()")
 

@@ -79,9 +79,16 @@ def test_filters(api, warehouse):
     api.record(checks={"id": "failed"})
 
     for wanted in (
-        {"name": "shop.public.orders"}, {"env": "prod"}, {"external_urn": dataset_urn()}, {"datasource": "warehouse"},
-        {"datasource": warehouse["id"]}, {"tag": "gold"}, {"column_tag": "key"}, {"status": "failed"}, {"search": "ORD"},
-    ):  # fmt: skip
+        {"name": "shop.public.orders"},
+        {"env": "prod"},
+        {"external_urn": dataset_urn()},
+        {"datasource": "warehouse"},
+        {"datasource": warehouse["id"]},
+        {"tag": "gold"},
+        {"column_tag": "key"},
+        {"status": "failed"},
+        {"search": "ORD"},
+    ):
         assert [each["name"] for each in api.list("assets", **wanted)] == ["shop.public.orders"], wanted
     assert api.get("assets", status="red").status_code == 400
 
