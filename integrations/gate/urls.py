@@ -1,3 +1,6 @@
-from django.urls import URLPattern
+from integrations.gate.api import CheckViewSet
+from tenants.api.routing import Router
 
-urlpatterns: list[URLPattern] = []
+router = Router()
+router.register("catalog-checks", CheckViewSet, "check")
+urlpatterns = router.urls

@@ -14,7 +14,7 @@ from integrations.sync.waking import wake_follower
 from integrations.sync.walking import Walk
 
 # A follower always has work, and shares its pool with publishing.
-_polling_threads = threading.BoundedSemaphore(getattr(settings, "CATALOG_HUB_MAX_FOLLOWERS", 8))
+_polling_threads = threading.BoundedSemaphore(settings.CATALOG_HUB_MAX_FOLLOWERS)
 
 
 def take_turn(integration_id: UUID) -> None:

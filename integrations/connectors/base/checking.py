@@ -11,12 +11,15 @@ from integrations.connectors.base.tables import Table
 
 
 @dataclass(frozen=True, slots=True)
-class File:
-    """An object in a store, or a path."""
-
-    platform: str  # s3, gcs, abs, hdfs or file
-    name: str  # "bucket/key", or the path
+class Address:
+    platform: str
+    name: str  # in full, with any platform instance
     env: str
+
+
+@dataclass(frozen=True, slots=True)
+class File(Address):
+    """Its platform is s3, gcs, abs, hdfs or file, and its name "bucket/key" or the path."""
 
     @property
     def spellings(self) -> list[str]:
@@ -68,8 +71,9 @@ class Assertion:
     name: str
     status: Literal["passed", "failed", "errored"]
     at: datetime | None = None  # when the data was checked, if the catalog says
-    # The hub published it. Its time may be that of a retirement, so the hub's own record is used for that.
-    is_ours: bool = False
+    is_ours: bool = False  # a hub published it
+    # The asset's page that it links to. With that, a newer standing of the asset counts in its place.
+    hub_url: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -87,6 +91,11 @@ class Facts:
 
 
 class Checker(ABC):
+    @classmethod
+    def address_of(cls, catalog_id: str) -> Address | None:
+        """What an id spells out, if anything. It finds the assets whose results have yet to be published there."""
+        return None
+
     @abstractmethod
     def check(self, subjects: Sequence[Subject], wanted: Wanted) -> Sequence[Facts]:
         """The facts of each subject, in order, read live and in batches. It changes nothing in the catalog.

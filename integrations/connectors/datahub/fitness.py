@@ -33,7 +33,7 @@ HISTORY = """query History($urns: [String!]!, $start: Int!, $count: Int!, $chang
   entities(urns: $urns) { urn ... on Dataset {
     operations(limit: 1) @include(if: $changes) { lastUpdatedTimestamp }
     assertions(start: $start, count: $count) @include(if: $assertions) { total assertions { urn
-      info { description customAssertion { type } datasetAssertion { nativeType fields { path } } }
+      info { description externalUrl customAssertion { type } datasetAssertion { nativeType fields { path } } }
       runEvents(status: COMPLETE, limit: 1) { runEvents { timestampMillis result { type } } } } } } } }"""
 
 
@@ -77,7 +77,7 @@ class Fitness:
                 readings[urn].errors.setdefault(path[0] if path else "", f"DataHub could not answer: {text}")
         for urn in some:
             readings[urn].entity |= by_urn.get(urn, {})
-            if urn not in by_urn and (answer.errors or query != PRESENCE or not entities):
+            if urn not in by_urn:  # even an unknown URN has an answer
                 readings[urn].errors.setdefault("", f"DataHub could not answer: {answer.problem}")
 
     def _choose(self, options: list[str]) -> str | Facts:
@@ -176,6 +176,7 @@ def _latest_run(assertion: Json) -> Assertion | None:
         status=STATUSES.get(outcome, "errored"),  # type: ignore[arg-type]
         at=_moment(events[0]["timestampMillis"]),
         is_ours=inside(info, "customAssertion", "type") == OUR_TYPE,
+        hub_url=info.get("externalUrl") or "",
     )
 
 

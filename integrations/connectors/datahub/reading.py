@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Any
 
 from integrations.connectors.base import Capability
-from integrations.connectors.base.checking import Checker, Facts, Subject, Wanted
+from integrations.connectors.base.checking import Address, Checker, Facts, Subject, Wanted
 from integrations.connectors.base.following import Changes, Follower
-from integrations.connectors.datahub import events
+from integrations.connectors.datahub import events, urns
 from integrations.connectors.datahub.discovering import Discovering
 from integrations.connectors.datahub.fitness import Fitness
 from integrations.connectors.datahub.settings import DataHubSettings
@@ -18,6 +18,10 @@ class Reading(Discovering, Follower, Checker):
     def read_capabilities(cls, settings: DataHubSettings) -> frozenset[Capability]:
         always = frozenset({Capability.DISCOVER, Capability.CHECK})
         return always | {Capability.FOLLOW} if settings.follow_changes else always
+
+    @classmethod
+    def address_of(cls, catalog_id: str) -> Address | None:
+        return Address(*urns.parse_dataset(catalog_id)) if urns.is_valid_dataset(catalog_id) else None
 
     def read_changes(self, position: Any, since: datetime) -> Changes:
         return events.read_changes(self.gms, position, since)

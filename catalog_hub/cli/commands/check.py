@@ -1,0 +1,103 @@
+"""Exits 0 if every dataset is fit to read, 1 if one is not, and 2 if that could not be found out."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import time
+from typing import Any
+
+from catalog_hub.cli import arguments, output
+from catalog_hub.cli.client import Hub
+
+FAILED, COULD_NOT_CHECK = 1, 2
+UNITS = {"m": "minutes", "h": "hours", "d": "days", "": "hours"}
+REACH_SECONDS = 3
+BUSY_SECONDS = 120  # long enough for several checks ahead of ours to run into their deadline
+FIRST_PAUSE, LONGEST_PAUSE = 1.0, 15.0
+
+
+def add_commands(subparsers: Any) -> None:
+    parser = subparsers.add_parser("check", help="ask whether datasets are fit to read", description=__doc__)
+    add = parser.add_argument
+    add(
+        "datasets", nargs="+", metavar="DATASET", help="DATASOURCE:[[DATABASE.]SCHEMA.]TABLE, a file, or a catalog's id"
+    )
+    add("--catalog", metavar="KIND", help="the kind of the integration to ask, or hub (default: datahub)")
+    add("--env", help="of the tables and files (default: the datasource's, else PROD)")
+    add("--max-age", type=age, metavar="6h", help="fail if the data last changed longer ago")
+    add("--checked-within", type=age, metavar="24h", help="fail if nothing has checked the data in this time")
+    add("--allow-deprecated", action="store_true", help="let a deprecated dataset pass")
+    add("--ignore-assertions", action="store_true", help="let a dataset pass although an assertion fails")
+    add("--when-unanswered", choices=["fail", "skip"], default="fail", help="if the catalog cannot answer a check")
+    add("--wait", type=arguments.duration, default=0, metavar="30m", help="ask again until all pass or time is up")
+    add("--json", action="store_true", help="print the hub's reply")
+    parser.set_defaults(run=run, error_exit_code=COULD_NOT_CHECK)
+
+
+def age(text: str) -> dict[str, Any]:
+    found = re.fullmatch(r"([0-9]{1,9}) ?(?:(m)(?:in(?:ute)?s?)?|(h)(?:ours?)?|(d)(?:ays?)?)?", text.strip().lower())
+    if not (found and int(found[1])):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0. Write it like 90m, 6h or 2d.")
+    return {"value": int(found[1]), "unit": UNITS["".join(filter(None, found.groups()[1:]))]}
+
+
+def run(options: argparse.Namespace) -> int:
+    verdict = _ask_until_passed(_body(options), time.monotonic() + options.wait)
+    if options.json:
+        output.show_json(verdict)
+    else:
+        _report(verdict)
+    return 0 if verdict["passed"] else FAILED
+
+
+def _body(options: argparse.Namespace) -> dict[str, Any]:
+    body = {
+        "datasets": [os.path.abspath(each) if each.startswith(("./", "../")) else each for each in options.datasets],
+        "catalog": options.catalog,
+        "env": options.env,
+        "max_age": options.max_age,
+        "checked_within": options.checked_within,
+        "fail_on_deprecated": not options.allow_deprecated,
+        "fail_on_assertion": not options.ignore_assertions,
+        "when_unanswered": options.when_unanswered,
+    }
+    return {name: value for name, value in body.items() if value is not None}
+
+
+def _ask_until_passed(body: dict[str, Any], deadline: float) -> dict[str, Any]:
+    # A hub that is not there is soon given up on. One that is there but busy is worth waiting for.
+    hub = Hub.from_environment(retry_for=max(deadline - time.monotonic(), REACH_SECONDS))
+    _ = hub.me
+    pause, waiting_for = FIRST_PAUSE, []
+    while True:
+        hub.retry_for = max(deadline - time.monotonic(), BUSY_SECONDS)
+        verdict = hub.post("catalog-checks", body)
+        left = deadline - time.monotonic()
+        if verdict["passed"] or left <= 0:
+            return verdict
+        failing = [each["dataset"] for each in verdict["datasets"] if not each["passed"]]
+        if failing != waiting_for:
+            more = f" and {len(failing) - 1:,} more" if len(failing) > 1 else ""
+            output.complain(f"Waiting up to {left:.0f} s for {failing[0]}{more}.")
+        waiting_for = failing
+        time.sleep(min(pause, left))
+        pause = min(pause * 1.5, LONGEST_PAUSE)
+
+
+def _report(verdict: dict[str, Any]) -> None:
+    datasets = verdict["datasets"]
+    for each in datasets:
+        failed = dict.fromkeys(one["reason"] for one in each["findings"] if one["outcome"] == "failed")
+        ages = [one["reason"] for one in each["findings"] if (one["check"], one["outcome"]) == ("age", "passed")]
+        reasons = " ".join(failed or ages)
+        output.say(f"{'PASSED' if each['passed'] else 'FAILED'}  {each['dataset']}{': ' if reasons else ''}{reasons}")
+        for one in each["findings"]:
+            if one["outcome"] == "skipped":
+                output.say(f"        skipped {one['check']}: {one['reason']}")
+    passed, skipped = sum(each["passed"] for each in datasets), verdict["skipped"]
+    summary = f"{passed:,} of {len(datasets):,} dataset{'s' if len(datasets) > 1 else ''} passed"
+    if skipped:
+        summary += f"; {skipped:,} check{'s' if skipped > 1 else ''} skipped"
+    output.say(f"{summary}." if verdict["passed"] else f"{summary}. See {verdict['url']}")

@@ -1,0 +1,149 @@
+"""The "Check datasets" page, and the log of checks."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.text import Truncator
+from unfold import widgets
+
+from integrations.gate.admission import Busy
+from integrations.gate.checking import askable, error_lines, run_check
+from integrations.gate.inputs import HUB, default_catalog
+from integrations.gate.models import GateLog
+from tenants.admin.base import RoleAdmin
+from tenants.admin.fields import switch_field, text_field
+from tenants.admin.links import page_of
+from tenants.admin.site import MenuItem, organization_site
+from tenants.ids import as_id
+from tenants.middleware import membership_of
+from tenants.models import EVERYONE, Organization
+from tenants.templatetags.hub import status_label
+
+AGES = ("max_age", "checked_within")
+
+
+def _choice(label: str, *choices: tuple[str, str]) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, choices=choices, widget=widgets.UnfoldAdminSelectWidget)
+
+
+def _amount(label: str, help_text: str) -> forms.IntegerField:
+    widget = widgets.UnfoldAdminIntegerFieldWidget
+    return forms.IntegerField(label=label, help_text=help_text, min_value=1, required=False, widget=widget)
+
+
+def _unit() -> forms.ChoiceField:
+    return _choice("Unit", ("hours", "hours"), ("minutes", "minutes"), ("days", "days"))
+
+
+class CheckForm(forms.Form):
+    datasets = text_field(
+        "Datasets",
+        "One on each line: DATASOURCE:[[DATABASE.]SCHEMA.]TABLE, a file's URL or path, or the catalog's own id.",
+        required=True,
+        rows=5,
+        placeholder="warehouse:public.orders\ns3://lake/orders.csv",
+    )
+    catalog = _choice("Catalog")
+    env = text_field("Environment", "Empty for the datasource's own.")
+    max_age = _amount("Maximum age", "Fail if the data last changed longer ago.")
+    max_age_unit = _unit()
+    checked_within = _amount("Checked within", "Fail if nothing has checked the data in this time.")
+    checked_within_unit = _unit()
+    fail_on_deprecated = switch_field("Fail if it is deprecated")
+    fail_on_assertion = switch_field("Fail if an assertion is failing")
+    when_unanswered = _choice("When the catalog cannot answer", ("fail", "Fail"), ("skip", "Skip that check"))
+
+    def __init__(self, organization: Organization, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        choices = [(each.kind, str(each)) for each in askable(organization)]
+        self.fields["catalog"].choices = [*choices, (HUB, "The hub alone")]  # type: ignore[attr-defined]
+
+    @staticmethod
+    def initial_from(log: GateLog | None) -> dict[str, Any]:
+        if log is None:
+            return {"catalog": default_catalog(), "fail_on_deprecated": True, "fail_on_assertion": True}
+        initial = {**log.options, "catalog": log.catalog, "datasets": log.names}
+        for name in AGES:
+            if age := log.options.get(name):
+                initial |= {name: age["value"], f"{name}_unit": age["unit"]}
+        return initial
+
+    def body(self) -> dict[str, Any]:
+        """What the API would be sent."""
+        body = dict(self.cleaned_data)
+        body["datasets"] = [line for line in body["datasets"].splitlines() if line.strip()]
+        for name in AGES:
+            unit = body.pop(f"{name}_unit")
+            body[name] = body[name] and {"value": body[name], "unit": unit}
+        return body
+
+
+@organization_site.page("check/", "check_datasets", EVERYONE, MenuItem("Quality", 30, "Check datasets", "traffic"))
+def check_datasets(request: HttpRequest) -> HttpResponse:
+    membership = membership_of(request)
+    organization, status = membership.organization, 200
+    earlier = organization.gate_logs.filter(id=as_id(request.GET.get("like", ""))).first()
+    data = request.POST if request.method == "POST" else None
+    form = CheckForm(organization, data, initial=CheckForm.initial_from(earlier))
+    if form.is_valid():
+        try:
+            return redirect(page_of(run_check(organization, form.body(), membership.user.email)))
+        except ValidationError as error:
+            form.add_error(None, [_by_line(line, form.body()["datasets"]) for line in error_lines(error)])
+        except Busy as busy:
+            form.add_error(None, str(busy))
+            status = 429
+    return organization_site.render(request, "admin/gate/check.html", status, title="Check datasets", form=form)
+
+
+def _by_line(error: str, datasets: list[str]) -> str:
+    """People typed lines, not a list with indexes."""
+    path, _, text = error.partition(": ")
+    field, *inside = path.split(".")
+    return f"{datasets[int(inside[0])][:200]}: {text}" if field == "datasets" and inside else error
+
+
+@admin.register(GateLog, site=organization_site)
+class GateLogAdmin(RoleAdmin):
+    menu = MenuItem("Quality", 40, "Recent checks", "history")
+    fieldsets = [(None, {"fields": []})]
+    list_display = ["time", "outcome", "checked", "why", "catalog", "asked_by"]
+    list_filter = ["verdict"]
+    search_fields = ["names", "asked_by"]
+    ordering = ["-id"]
+    sortable_by = ()
+    summary_template = "admin/gate/log.html"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[GateLog]:
+        return super().get_queryset(request).filter(organization=membership_of(request).organization)
+
+    @admin.display(description="Time (UTC)")
+    def time(self, log: GateLog) -> str:
+        return f"{log.created_at:%Y-%m-%d %H:%M:%S}"
+
+    @admin.display(description="Verdict")
+    def outcome(self, log: GateLog) -> str:
+        return status_label(log.verdict)
+
+    @admin.display(description="Datasets")
+    def checked(self, log: GateLog) -> str:
+        """The one to blame comes first."""
+        names = [each["dataset"] for each in _worst_first(log)] or log.names.split("\n")
+        return Truncator(names[0]).chars(70) + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
+
+    def why(self, log: GateLog) -> str:
+        failed = (finding for each in log.datasets for finding in each["findings"] if finding["outcome"] == "failed")
+        reason = log.error or next((finding["reason"] for finding in failed), "")
+        return Truncator(reason).chars(120) or (f"{log.skipped:,} skipped" if log.skipped else "")
+
+    def summary(self, request: HttpRequest, instance: GateLog) -> dict[str, Any]:
+        return {"datasets": _worst_first(instance)}
+
+
+def _worst_first(log: GateLog) -> list[dict[str, Any]]:
+    return sorted(log.datasets, key=lambda each: each["passed"])

@@ -1,0 +1,76 @@
+"""The gate over HTTP."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+from rest_framework import mixins, serializers
+from rest_framework.exceptions import Throttled
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from integrations.gate.admission import Busy
+from integrations.gate.checking import run_check
+from integrations.gate.inputs import CatalogCheck
+from integrations.gate.models import GateLog
+from tenants.api.authentication import token_of
+from tenants.api.base import OrganizationViewSet
+from tenants.models import EVERYONE
+
+
+class FindingSerializer(serializers.Serializer[Any]):
+    check = serializers.ChoiceField(["exists", "deprecation", "age", "assertion", "checked"])
+    outcome = serializers.ChoiceField(["passed", "failed", "skipped"])
+    reason = serializers.CharField()
+
+
+class DatasetVerdictSerializer(serializers.Serializer[Any]):
+    dataset = serializers.CharField(help_text="As it was named.")
+    id = serializers.CharField(allow_null=True, help_text="In the catalog that was asked.")
+    url = serializers.CharField(allow_null=True, help_text="Its page there.")
+    passed = serializers.BooleanField()
+    findings = FindingSerializer(many=True)
+
+
+class GateLogSerializer(serializers.ModelSerializer[GateLog]):
+    passed = serializers.BooleanField()
+    datasets = DatasetVerdictSerializer(many=True)
+    url = serializers.SerializerMethodField(help_text="This check's page in the admin.")
+
+    class Meta:
+        model = GateLog
+        fields = [
+            "passed", "skipped", "datasets", "id", "url", "created_at", "asked_by", "catalog", "options", "verdict",
+            "error",
+        ]  # fmt: skip
+
+    def get_url(self, log: GateLog) -> str:
+        return log.organization.admin_url(f"gate/gatelog/{log.id}/change/")
+
+
+class CheckViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, OrganizationViewSet):
+    """Recent checks, the newest first."""
+
+    writers = EVERYONE
+    queryset = GateLog.objects.none()
+    serializer_class = GateLogSerializer
+    filterset_fields = ["verdict", "catalog"]
+
+    def get_queryset(self) -> QuerySet[GateLog]:
+        return self.organization.gate_logs.order_by("-id")
+
+    @extend_schema(
+        request=CatalogCheck,
+        responses={
+            200: GateLogSerializer,
+            400: OpenApiResponse(description="It could not check."),
+            429: OpenApiResponse(description="Too many checks are waiting for a catalog. Try again."),
+        },
+    )
+    def create(self, request: Request, **_: Any) -> Response:
+        """Ask whether datasets are fit to read. A failed verdict is a 200 too, so test `passed`."""
+        try:
+            log = run_check(self.organization, request.data, token_of(request).name)
+        except Busy as busy:
+            raise Throttled(busy.retry_after, str(busy)) from None
+        return Response(GateLogSerializer(log).data)

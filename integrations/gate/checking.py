@@ -1,0 +1,132 @@
+"""One check, from the request to the logged verdict. The API, the admin and the demo all come through here."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, fields, replace
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+
+from integrations.connectors.base import Capability, NeedsPerson
+from integrations.connectors.base.checking import Checker, Facts, Unanswered, Wanted
+from integrations.gate import targets as resolving
+from integrations.gate.admission import admitted
+from integrations.gate.inputs import HUB, CatalogCheck
+from integrations.gate.judging import Finding, judge
+from integrations.gate.models import GateLog, Verdict
+from integrations.gate.records import Records
+from integrations.gate.targets import Target
+from integrations.models import CatalogIntegration
+from integrations.sync.connecting import connect
+from integrations.sync.journal import RunJournal
+from integrations.sync.turns import as_catalog_error
+from tenants.inputs import parse
+from tenants.models import Organization
+
+logger = logging.getLogger(__name__)
+
+MAX_ERROR_LENGTH = 4000
+
+
+def run_check(organization: Organization, body: object, asked_by: str) -> GateLog:
+    """Call this inside the organization's schema, and outside any transaction.
+
+    Raises ValidationError if it could not check, which is logged too, since that also stops a job; or Busy.
+    """
+    log = GateLog(organization=organization, asked_by=asked_by)
+    try:
+        check = parse(CatalogCheck, body)
+        log.catalog, log.names = check.catalog, "\n".join(map(str, check.datasets))
+        log.options = check.model_dump(exclude={"catalog", "datasets"})
+        log.datasets = _judge_all(organization, check)
+    except ValidationError as error:
+        log.verdict, log.error = Verdict.COULD_NOT_CHECK, " ".join(error_lines(error))[:MAX_ERROR_LENGTH]
+        log.save(force_insert=True)
+        raise
+    log.verdict = Verdict.PASSED if all(each["passed"] for each in log.datasets) else Verdict.FAILED
+    skipped = [finding for each in log.datasets for finding in each["findings"] if finding["outcome"] == "skipped"]
+    log.skipped = len(skipped)
+    log.save(force_insert=True)
+    if skipped:
+        logger.warning("%s: check %s skipped %d, such as %r", organization.slug, log.id, log.skipped, skipped[0])
+    return log
+
+
+def error_lines(error: ValidationError) -> list[str]:
+    if not hasattr(error, "error_dict"):
+        return error.messages
+    return [f"{field}: {text}".removeprefix("__all__: ") for field, each in error.message_dict.items() for text in each]
+
+
+def askable(organization: Organization) -> list[CatalogIntegration]:
+    integrations = organization.integrations.filter(enabled=True).order_by("kind")
+    return [each for each in integrations if Capability.CHECK in each.capabilities]
+
+
+def _judge_all(organization: Organization, check: CatalogCheck) -> list[dict[str, Any]]:
+    integration = None if check.catalog == HUB else _integration(organization, check.catalog)
+    targets, rules = resolving.resolve(check, integration), check.rules
+    if integration:
+        facts = _ask(integration, targets, rules.wanted)
+        # Only now, so that a result which arrived while the catalog was answering counts.
+        records = Records(organization, integration).beside(targets, facts)
+    else:
+        facts, records = Records(organization, None).alone(targets)
+    now, catalog = timezone.now(), str(integration or "the hub")
+    return [
+        _verdict_on(target, its_facts, judge(its_facts, record, rules, now, catalog))
+        for target, its_facts, record in zip(targets, facts, records, strict=True)
+    ]
+
+
+def _integration(organization: Organization, kind: str) -> CatalogIntegration:
+    integration = organization.integrations.filter(kind=kind).first()
+    if integration is None:
+        problem = f"The organization has no integration of the kind {kind!r}."
+    elif not integration.enabled:
+        problem = f"The {integration} integration is paused."
+    elif Capability.CHECK not in integration.capabilities:
+        problem = f"The {integration} integration cannot answer checks."
+    else:
+        return integration
+    choices = ", ".join([*(each.kind for each in askable(organization)), HUB])
+    raise ValidationError({"catalog": f"{problem} These can answer: {choices}."})
+
+
+def _ask(integration: CatalogIntegration, targets: Sequence[Target], wanted: Wanted) -> Sequence[Facts]:
+    journal = RunJournal(integration)
+    try:
+        with admitted(integration.organization_id), connect(integration, journal) as connector:
+            assert isinstance(connector, Checker)
+            connector.context.http.finish_by = time.monotonic() + settings.CATALOG_HUB_GATE_SECONDS
+            try:
+                facts = connector.check([target.subject for target in targets], wanted)
+            except Exception as error:
+                silence = Unanswered(str(as_catalog_error(error, journal)))
+                facts = [Facts(id=target.catalog_id, exists=silence) for target in targets]
+            return [_redacted(each, journal) for each in facts]
+    except NeedsPerson as error:
+        raise ValidationError({"catalog": f"The {integration} integration cannot be used. {error}"}) from None
+
+
+def _redacted(facts: Facts, journal: RunJournal) -> Facts:
+    """A catalog's error can quote our request, and every member may read a verdict."""
+    values = {each.name: getattr(facts, each.name) for each in fields(facts)}
+    unanswered = {name: each.reason for name, each in values.items() if isinstance(each, Unanswered)}
+    hidden: dict[str, Any] = {name: Unanswered(journal.redact(reason)) for name, reason in unanswered.items()}
+    return replace(
+        facts, note=journal.redact(facts.note), assertions_unread=journal.redact(facts.assertions_unread), **hidden
+    )
+
+
+def _verdict_on(target: Target, facts: Facts, findings: Sequence[Finding]) -> dict[str, Any]:
+    return {
+        "dataset": target.label,
+        "id": facts.id or None,
+        "url": facts.url or None,
+        "passed": all(finding.outcome != "failed" for finding in findings),
+        "findings": [asdict(finding) for finding in findings],
+    }

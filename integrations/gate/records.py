@@ -1,0 +1,145 @@
+"""What the hub itself knows of the datasets in a check, in a fixed number of statements."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from uuid import UUID
+
+from integrations.connectors import connectors
+from integrations.connectors.base.checking import Address, Assertion, Checker, DataChange, Deprecation, Facts, File
+from integrations.gate.judging import Record
+from integrations.gate.targets import Target
+from integrations.models import CatalogIntegration, Placement, Purpose
+from tenants.assets import naming
+from tenants.assets.datasources import Datasources
+from tenants.assets.models import AssetLink, DataAsset, LinkState
+from tenants.ids import as_id
+from tenants.models import Organization
+from tenants.quality.models import Validation
+from tenants.quality.standing import from_micros
+
+FIELDS = ("name", "deprecated", "deprecation_note", "standing_at", "data_changed_at", "data_changed_source")
+
+
+class Records:
+    """Several assets can publish on one table, and one that has just been pushed is not linked to it yet."""
+
+    def __init__(self, organization: Organization, integration: CatalogIntegration | None) -> None:
+        self.integration = integration
+        self.links = AssetLink.objects.only("asset_id", "kind", "external_id", "state", "by_hand")
+        self.placements = Placement.objects.filter(integration__organization=organization, purpose=Purpose.BADGE)
+        if integration:
+            self.links = self.links.filter(kind=integration.kind)
+            self.placements = self.placements.filter(integration=integration)
+
+    def beside(self, targets: Sequence[Target], facts: Sequence[Facts]) -> list[Record]:
+        """The hub's record of each dataset that a catalog was asked about."""
+        ids = [{each.id, *each.sibling_ids} for each in facts]
+        return self._records(self._assets(targets, ids))
+
+    def alone(self, targets: Sequence[Target]) -> tuple[list[Facts], list[Record]]:
+        """With no catalog to ask, the facts are those that discovery left."""
+        named = self._assets(targets, [set() for _ in targets])
+        links: dict[UUID, list[AssetLink]] = defaultdict(list)
+        for link in self.links.filter(asset_id__in=[asset.id for group in named for asset in group]):
+            links[link.asset_id].append(link)
+        own_links = [[link for asset in group for link in links[asset.id]] for group in named]
+        groups = self._assets(targets, [{link.external_id for link in each} for each in own_links])
+        facts = [_discovered(*each) for each in zip(targets, groups, own_links, strict=True)]
+        return facts, self._records(groups)
+
+    def _assets(self, targets: Sequence[Target], catalog_ids: Sequence[set[str]]) -> list[list[DataAsset]]:
+        ids = [(each | {target.catalog_id}) - {""} for target, each in zip(targets, catalog_ids, strict=True)]
+        addresses = [_addresses(target, each) for target, each in zip(targets, ids, strict=True)]
+        on_id, at_address = self._publishing_on(set().union(*ids)), self._named(set().union(*addresses))
+        groups = [
+            [
+                *filter(None, [target.asset_id]),
+                *(asset_id for id in sorted(its_ids) for asset_id in on_id[id]),
+                *(asset_id for address in its_addresses for asset_id in at_address[address]),
+            ]
+            for target, its_ids, its_addresses in zip(targets, ids, addresses, strict=True)
+        ]
+        assets = DataAsset.objects.only(*FIELDS).in_bulk({id for group in groups for id in group})
+        return [[assets[id] for id in dict.fromkeys(group) if id in assets] for group in groups]
+
+    def _publishing_on(self, ids: Collection[str]) -> dict[str, list[UUID]]:
+        found: dict[str, list[UUID]] = defaultdict(list)
+        if not self.integration:  # the hub's own id for a dataset is its asset's
+            found |= {id: [asset_id] for id in ids if (asset_id := as_id(id))}
+        for id, asset_id in (
+            *self.links.filter(external_id__in=ids).values_list("external_id", "asset_id"),
+            *self.placements.filter(catalog_id__in=ids).values_list("catalog_id", "asset_id"),
+        ):
+            found[id].append(asset_id)
+        return found
+
+    def _named(self, addresses: Collection[Address]) -> dict[Address, list[UUID]]:
+        """Ignoring case, as discovery will. An asset that is linked to another address is not found by its name."""
+        wanted: dict[tuple[UUID, str, str], list[Address]] = defaultdict(list)
+        for datasource in Datasources().all if addresses else ():
+            prefix = naming.fold(f"{datasource.platform_instance}.") if datasource.platform_instance else ""
+            for address in addresses:
+                name = naming.fold(address.name)
+                if naming.platform_of(address.platform) == datasource.platform and name.startswith(prefix):
+                    wanted[datasource.id, address.env, name.removeprefix(prefix)].append(address)
+        alike = DataAsset.objects.filter(folded_name__in={name for _, _, name in wanted})
+        keys = {id: tuple(key) for id, *key in alike.values_list("id", "datasource_id", "env", "folded_name")}
+        links = (link for link in self.links.filter(asset_id__in=keys) if link.holds)
+        linked_to = {link.asset_id: address for link in links if (address := _address_of(link.external_id))}
+        found: dict[Address, list[UUID]] = defaultdict(list)
+        for asset_id, key in keys.items():
+            for address in wanted.get(key, ()):  # type: ignore[arg-type]
+                if linked_to.get(asset_id, address) == address:
+                    found[address].append(asset_id)
+        return found
+
+    def _records(self, groups: Sequence[Sequence[DataAsset]]) -> list[Record]:
+        warned = "failed" if self.integration and self.integration.settings.warnings_fail else "passed"
+        statuses = {"passed": "passed", "warned": warned, "failed": "failed", "errored": "errored"}
+        checks: dict[UUID, list[Assertion]] = defaultdict(list)
+        validations = Validation.objects.filter(asset_id__in={asset.id for group in groups for asset in group})
+        for validation in validations.order_by("name").iterator(chunk_size=100):
+            checks[validation.asset_id] += [
+                Assertion(f"{validation.name}: {check['name']}", status, from_micros(check["at"]))  # type: ignore[arg-type]
+                for check in validation.checks
+                if (status := statuses.get(check["status"]))
+            ]
+        return [
+            Record(
+                checks=tuple(check for asset in group for check in checks[asset.id]),
+                changes=tuple(
+                    DataChange(asset.data_changed_at, asset.data_changed_source)
+                    for asset in group
+                    if asset.data_changed_at
+                ),
+                standing_at={str(asset.id): asset.standing_at for asset in group if asset.standing_at},
+            )
+            for group in groups
+        ]
+
+
+def _discovered(target: Target, assets: Sequence[DataAsset], links: Sequence[AssetLink]) -> Facts:
+    if not assets:
+        return Facts(id=target.catalog_id, exists=False)
+    states = {link.state for link in links}
+    deprecated = next((asset for asset in assets if asset.deprecated), None)
+    return Facts(
+        id=str(assets[0].id),
+        exists=LinkState.CONFIRMED in states or LinkState.GONE not in states,
+        note="Its catalog no longer has it.",
+        deprecation=Deprecation(True, deprecated.deprecation_note) if deprecated else Deprecation(False),
+        changes=(),
+        assertions=(),
+    )
+
+
+def _addresses(target: Target, ids: Iterable[str]) -> set[Address]:
+    found = {address for id in ids if (address := _address_of(id))}
+    if isinstance(file := target.subject, File):
+        found |= {Address(file.platform, name, file.env) for name in file.spellings}
+    return found
+
+
+def _address_of(catalog_id: str) -> Address | None:
+    checkers = (each for each in connectors().values() if issubclass(each, Checker))
+    return next(filter(None, (each.address_of(catalog_id) for each in checkers)), None)

@@ -1,0 +1,116 @@
+"""From the names in a check to what a catalog is asked about. Nothing is created."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+
+from integrations.connectors.base import Table
+from integrations.connectors.base.checking import Subject
+from integrations.gate.files import parse_file
+from integrations.gate.inputs import CatalogCheck, NamedDataset
+from integrations.models import CatalogIntegration
+from integrations.sync.tables import source_of, tables_of
+from tenants.assets import lookup, naming
+from tenants.assets.datasources import Datasources
+from tenants.assets.models import DataAsset, Datasource
+from tenants.ids import new_id
+from tenants.inputs import field_path
+from tenants.quality.references import _Finder
+
+
+@dataclass(frozen=True)
+class Target:
+    label: str  # as it was named
+    subject: Subject
+    asset_id: UUID | None = None
+
+    @property
+    def catalog_id(self) -> str:
+        """As far as it is known before the catalog is asked."""
+        if isinstance(self.subject, Table):
+            return self.subject.catalog_id
+        return self.subject if isinstance(self.subject, str) else ""
+
+
+@dataclass(frozen=True)
+class TableName:
+    datasource: Datasource
+    spellings: list[str]  # as it was given, then in full
+    env: str | None
+
+    @property
+    def full(self) -> str:
+        return self.spellings[-1]
+
+    def may_be(self, asset: DataAsset) -> bool:
+        """Given that the asset's name ends like this one. A name that has all its parts is not the end of another."""
+        parts = 2 if self.datasource.platform in naming.TWO_PART_PLATFORMS else 3
+        return self.full.count(".") + 1 < parts or asset.folded_name == naming.fold(self.full)
+
+
+def resolve(check: CatalogCheck, integration: CatalogIntegration | None) -> list[Target]:
+    """In the order of the request. With no integration, it is the hub that will be asked."""
+    datasets = {field_path("datasets", index): each for index, each in enumerate(check.datasets)}
+    datasources = Datasources()
+    names = {path: _table_name(each, datasources, check.env, path) for path, each in datasets.items() if each.table}
+    assets = _find_assets(names)
+    known = tables_of(integration, assets.values()) if integration else {}
+
+    def target(path: str, dataset: NamedDataset) -> Target:
+        if asset := assets.get(path):
+            return Target(str(dataset), known.get(asset.id) or _unknown_table(names[path]), asset.id)
+        if path in names:
+            return Target(str(dataset), _unknown_table(names[path]))
+        try:
+            if dataset.file:
+                return Target(str(dataset), parse_file(dataset.file, dataset.env or check.env or naming.DEFAULT_ENV))
+            assert dataset.id
+            if integration:
+                integration.connector_class.check_id(dataset.id)
+            return Target(str(dataset), dataset.id)
+        except ValueError as error:
+            raise ValidationError({field_path(path, "file" if dataset.file else "id"): str(error)}) from None
+
+    return [target(path, dataset) for path, dataset in datasets.items()]
+
+
+def _table_name(dataset: NamedDataset, datasources: Datasources, env: str | None, path: str) -> TableName:
+    assert dataset.datasource
+    assert dataset.table
+    datasource = datasources.get(dataset.datasource, field_path(path, "datasource"))
+    database, schema, table = dataset.database, dataset.schema_name, dataset.table
+    full = datasource.complete(table, database, schema)
+    if database and "." not in full:  # no schema is known, and the database must not be lost
+        full = f"{database}.{full}"
+    given = f"{schema}.{table}" if schema and "." not in table else table
+    return TableName(datasource, [full] if database else [given, full], dataset.env or env)
+
+
+def _find_assets(names: Mapping[str, TableName]) -> dict[str, DataAsset]:
+    """The asset that a result of this name would go to, or else an upload, which may leave out a name's start."""
+    finder = _Finder(lookup.assets_called(spelling for name in names.values() for spelling in name.spellings))
+    found: dict[str, DataAsset] = {}
+    missing: dict[tuple[Datasource, str], list[str]] = defaultdict(list)
+    for path, name in names.items():
+        if asset := finder.find(name.datasource, name.spellings, name.env, path):
+            found[path] = asset
+        else:
+            missing[name.datasource, name.env or name.datasource.default_env].append(path)
+    for (datasource, env), paths in missing.items():
+        endings = lookup.match_names(datasource, [names[path].full for path in paths], env)
+        for path in paths:
+            name = names[path]
+            fits = [each for each in endings[name.full] if name.may_be(each)]
+            if len(fits) > 1:
+                options = ", ".join(sorted(asset.name for asset in fits)[:5])
+                raise ValidationError({field_path(path, "table"): f"{name.full} could be any of {options}. Say which."})
+            if fits:
+                found[path] = fits[0]
+    return found
+
+
+def _unknown_table(name: TableName) -> Table:
+    return Table(new_id(), source_of(name.datasource), name.full, name.env or name.datasource.default_env)

@@ -1,0 +1,199 @@
+"""Each rule on a real schema, with metadata that DataHub's own client wrote."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from integrations.connectors.datahub import fitness
+from integrations.connectors.datahub.gms import Gms
+from tenants.assets.models import DataAsset
+from tenants.schemas import inside
+from tests.support import datahub_metadata as say
+from tests.support.api import ago
+
+SIX_HOURS = {"value": 6}
+
+
+@pytest.fixture(autouse=True)
+def integration(api, gms):
+    return gms.connect(api)
+
+
+def add_assertion(gms, *args, **kwargs):
+    gms.graph.emit_mcps(say.assertion(*args, **kwargs))
+
+
+def test_an_unknown_or_soft_deleted_dataset_is_absent(gms, check):
+    urns = [gms.add_dataset("live"), gms.urn("unknown"), gms.emit(gms.urn("deleted"), say.removed())]
+
+    reply = check(*({"id": urn} for urn in urns), when_unanswered="skip")
+
+    assert not reply["passed"]
+    assert [(each["id"], each["passed"]) for each in reply["datasets"]] == list(
+        zip(urns, [True, False, False], strict=True)
+    )
+    assert reply["datasets"][2]["findings"] == [
+        {"check": "exists", "outcome": "failed", "reason": "It is not in DataHub. It was deleted there."}
+    ]
+
+
+def test_a_deprecated_dataset_fails_unless_that_is_allowed_or_undone(gms, findings):
+    urn = gms.add_dataset("shop.public.orders", say.deprecation("Use orders_v2."))
+    assert findings()["deprecation"] == "failed: It is deprecated: Use orders_v2."
+    assert "deprecation" not in findings(fail_on_deprecated=False)
+
+    gms.emit(urn, say.deprecation("Use orders_v2.", deprecated=False))
+    assert findings()["deprecation"].startswith("passed")
+
+
+def test_age_is_that_of_the_newest_change_known_anywhere(api, gms, findings):
+    urn = gms.add_dataset()
+    assert findings(max_age=SIX_HOURS)["age"] == "failed: There is no record of when its data last changed."
+    assert findings(max_age=SIX_HOURS, when_unanswered="skip")["age"].startswith("skipped")
+
+    gms.emit(urn, say.operation(hours_ago=7), say.operation(hours_ago=30))
+    stale = findings(max_age=SIX_HOURS, when_unanswered="skip")["age"]
+    assert stale.startswith("failed: The data last changed 7 hours ago")
+    assert stale.endswith("according to DataHub's operations. The limit is 6 hours.")
+    assert findings(max_age={"value": 1, "unit": "days"})["age"].startswith("passed")
+    assert findings(max_age={"value": 400, "unit": "minutes"})["age"].startswith("failed")
+
+    api.create("assets", datasource="warehouse", name="shop.public.orders")
+    with inside(api.organization):
+        DataAsset.objects.update(data_changed_at=timezone.now() - timedelta(hours=1), data_changed_source="dbt")
+    fresh = findings(urn, max_age=SIX_HOURS)["age"]
+    assert fresh.startswith("passed: The data last changed 1 hour ago")
+    assert fresh.endswith("according to dbt.")
+
+
+def test_only_the_latest_run_of_a_live_assertion_counts(gms, findings):
+    urn = gms.add_dataset()
+    add_assertion(gms, urn, "FAILURE", "SUCCESS")
+    add_assertion(gms, urn)
+    add_assertion(gms, urn, "INIT")
+    add_assertion(gms, urn, "FAILURE", deleted=True)
+    assert findings()["assertion"] == "passed: No assertion is failing."
+
+    add_assertion(gms, urn, "SUCCESS", "FAILURE", name="unique")
+    add_assertion(gms, urn, "ERROR", name="row_count")
+    assert findings(when_unanswered="skip")["assertion"] == "failed: Failed: unique. Could not be evaluated: row_count."
+    assert "assertion" not in findings(fail_on_assertion=False)
+
+
+def test_every_page_of_assertions_is_read_even_after_one_of_deleted_ones(gms, findings, monkeypatch):
+    monkeypatch.setattr(fitness, "ASSERTIONS_AT_A_TIME", 2)
+    urn = gms.add_dataset()
+    for deleted in (False, False, True, True):
+        add_assertion(gms, urn, "SUCCESS", deleted=deleted)
+    add_assertion(gms, urn, "FAILURE", name="the last")
+
+    assert findings()["assertion"] == "failed: Failed: the last."
+
+
+def test_a_dbt_siblings_assertions_count_until_it_is_deleted(gms, findings):
+    model = say.add_dbt_sibling(gms, gms.add_dataset())
+    add_assertion(gms, model, "FAILURE", name="dbt test")
+    assert findings()["assertion"] == "failed: Failed: dbt test."
+
+    gms.emit(model, say.removed())
+    assert findings()["assertion"] == "passed: No assertion has run on it."
+
+
+def test_something_must_have_checked_it_lately(api, gms, findings):
+    urn = gms.add_dataset()
+    add_assertion(gms, urn, "INIT")
+    assert findings(checked_within=SIX_HOURS, when_unanswered="skip")["checked"] == "failed: Nothing has checked it."
+
+    add_assertion(gms, urn, "SUCCESS", hours_ago=8)
+    assert findings(checked_within=SIX_HOURS)["checked"].startswith("failed: It was last checked 8 hours ago")
+    assert findings(checked_within={"value": 9}, fail_on_assertion=False)["checked"].startswith("passed")
+
+    api.record(finished_at=ago(hours=2))
+    assert findings(checked_within=SIX_HOURS)["checked"].startswith("passed: It was last checked 2 hours ago")
+
+
+def test_a_result_counts_at_once_however_the_dataset_is_named(api, gms, worker, findings):
+    urn = gms.add_dataset("SHOP.PUBLIC.ORDERS")
+    names = ["warehouse:shop.public.orders", urn]
+    api.record(checks={"id": "failed"}, finished_at=ago(minutes=1))
+    for name in names:
+        assert findings(name)["assertion"].startswith("failed: Failed in the hub's standing: Nightly")
+
+    worker.drain()
+    api.record(checks={"id": "passed"})
+
+    assert gms.health(urn) == "FAIL"
+    for name in names:
+        assert findings(name)["assertion"].startswith("passed")
+
+
+def test_another_organizations_failure_is_not_overtaken_by_our_pass(api, other_api, gms, worker, findings):
+    gms.add_dataset()
+    gms.connect(other_api)
+    other_api.record(checks={"id": "failed"}, finished_at=ago(minutes=1))
+    worker.drain()
+    api.record()
+
+    assert findings()["assertion"] == "failed: Failed: Nightly."
+
+
+def test_a_table_is_resolved_as_publishing_resolves_it(api, gms, check):
+    config = {"database": "shop", "default_schema": "public", "platform_instance": "eu1", "env": "STAGING"}
+    api.create("datasources", name="staging", type=gms.platform, config=config)
+    staged, other = (gms.add_dataset(f"eu1.{name}.orders", env="STG") for name in ("shop.public", "crm.sales"))
+    in_dev = gms.add_dataset("eu1.shop.public.orders", env="DEV")
+    linked = gms.add_dataset("Renamed, (v2)")
+    api.create("assets", datasource="staging", name="shop.public.users", external_urn={"datahub": linked})
+
+    reply = check(
+        {"datasource": "staging", "table": "orders"},
+        {"datasource": "staging", "schema": "public", "table": "ORDERS"},
+        {"datasource": "staging", "database": "crm", "schema": "sales", "table": "orders"},
+        "staging:crm.sales.orders",
+        {"datasource": "staging", "table": "orders", "env": "dev"},
+        "staging:users",
+    )
+
+    assert reply["passed"]
+    assert [each["id"] for each in reply["datasets"]] == [staged, staged, other, other, in_dev, linked]
+    assert len(api.list("assets")) == 1
+
+
+def test_files_are_found(gms, check):
+    from datahub.emitter.mce_builder import make_dataset_urn
+    from datahub.metadata.schema_classes import StatusClass
+
+    key = f"{gms.platform}/100% (new), #1.csv"
+    files = {
+        f"s3a://lake/{key}": ("s3", f"lake/{key}"),
+        f"gs://lake/{key}": ("gcs", f"lake/{key}"),
+        f"abfss://lake@account.dfs.core.windows.net/{key}": ("abs", f"lake/{key}"),
+        f"hdfs://namenode:8020/{key}": ("hdfs", f"/{key}"),
+        f"/{key}": ("file", key),
+    }
+    urns = [gms.emit(make_dataset_urn(*each), StatusClass()) for each in files.values()]
+
+    reply = check(*({"file": name} for name in files))
+
+    assert reply["passed"]
+    assert [each["id"] for each in reply["datasets"]] == urns
+
+
+def test_a_hundred_datasets_cost_two_calls(gms, check, monkeypatch, django_assert_max_num_queries):
+    from datahub.emitter.mcp import MetadataChangeProposalWrapper
+    from datahub.metadata.schema_classes import StatusClass
+
+    names = [f"Shop.public.t{number}" for number in range(100)]
+    gms.graph.emit_mcps(
+        [MetadataChangeProposalWrapper(entityUrn=gms.urn(each), aspect=StatusClass()) for each in names]
+    )
+    add_assertion(gms, say.add_dbt_sibling(gms, gms.urn(names[-1])), "FAILURE")
+    calls, request = [], Gms.request
+    monkeypatch.setattr(Gms, "request", lambda *args, **kwargs: calls.append(args) or request(*args, **kwargs))
+
+    with django_assert_max_num_queries(25):
+        reply = check(*(f"warehouse:{name}" for name in names), checked_within=SIX_HOURS, max_age=SIX_HOURS)
+
+    assert len(calls) == 2
+    assert [each["findings"][3]["outcome"] for each in reply["datasets"]] == ["passed"] * 99 + ["failed"]
