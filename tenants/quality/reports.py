@@ -17,7 +17,8 @@ from tenants.ids import as_id
 from tenants.inputs import Input, Label, Moment, SingleLine, line
 
 CLOCK_TOLERANCE = timedelta(seconds=60)
-MESSAGE_LENGTH = 1000
+TEXT_LENGTH = 1000
+RUN_NAME_LENGTH = 255
 
 
 def _not_ahead(moment: datetime) -> datetime:
@@ -29,9 +30,9 @@ def _not_ahead(moment: datetime) -> datetime:
 
 
 Past = Annotated[Moment, AfterValidator(_not_ahead)]
-RunName = Annotated[str, line(255), SingleLine]
-Key = Annotated[str, line(1000)]
-Text = Annotated[str, StringConstraints(max_length=1000)]
+RunName = Annotated[str, line(RUN_NAME_LENGTH), SingleLine]
+Key = Annotated[str, line(TEXT_LENGTH)]
+Text = Annotated[str, StringConstraints(max_length=TEXT_LENGTH)]
 WebUrl = Annotated[str, StringConstraints(max_length=2000, pattern=r"^(https?://\S+)?$")]
 
 
@@ -43,6 +44,36 @@ def digest(value: object) -> str:
     return hashlib.sha256(text).hexdigest()[:32]
 
 
+def shortened(name: str, length: int) -> str:
+    """Names that differ only past the cut stay different."""
+    return name if len(name) <= length else f"{name[: length - 9]}…{digest(name)[:8]}"
+
+
+def stored_check(
+    rule_type: str,
+    status: str,
+    kwargs: dict[str, Any] | None = None,
+    *,
+    key: str | None = None,
+    name: str | None = None,
+    column: str | None = None,
+    observed: Any = None,
+    message: str | None = None,
+) -> dict[str, Any]:
+    kwargs = kwargs or {}
+    column = column or (kwargs["column"] if isinstance(kwargs.get("column"), str) else "")
+    return {
+        "key": shortened(key, TEXT_LENGTH) if key else digest([rule_type, column, kwargs])[:16],
+        "name": (name or (f"{rule_type}({column})" if column else rule_type))[:TEXT_LENGTH],
+        "rule_type": rule_type[:RUN_NAME_LENGTH],
+        "column": column[:TEXT_LENGTH],
+        "kwargs": kwargs,
+        "status": status,
+        "observed": observed,
+        "message": (message or "")[:TEXT_LENGTH],
+    }
+
+
 class CheckReport(Input):
     rule_type: Annotated[str, line(255)]
     status: Literal["passed", "warned", "failed", "errored", "skipped"]
@@ -52,20 +83,6 @@ class CheckReport(Input):
     column: Text | None = None
     observed: Any = None
     message: str | None = Field(None, description="Stays in the hub, cut to 1,000 characters.")
-
-    def stored(self) -> dict[str, Any]:
-        kwargs = self.kwargs or {}
-        column = self.column or (kwargs["column"] if isinstance(kwargs.get("column"), str) else "")
-        return {
-            "key": self.key or digest([self.rule_type, column, kwargs])[:16],
-            "name": self.name or (f"{self.rule_type}({column})" if column else self.rule_type),
-            "rule_type": self.rule_type,
-            "column": column,
-            "kwargs": kwargs,
-            "status": self.status,
-            "observed": self.observed,
-            "message": (self.message or "")[:MESSAGE_LENGTH],
-        }
 
 
 class AssetReference(Input):
@@ -114,7 +131,7 @@ class Report(Input):
         """Raises ValueError if there is nothing to store, or if two checks cannot be told apart."""
         if not (self.checks or self.retired):
             raise ValueError("List at least one check. To drop a whole validation, retire it.")
-        checks = [check.stored() for check in self.checks]
+        checks = [stored_check(**vars(check)) for check in self.checks]
         if len({check["key"] for check in checks}) < len(checks):
             [(key, _)] = Counter(check["key"] for check in checks).most_common(1)
             raise ValueError(f"More than one check has the key {key!r}. Give each its own `key`.")

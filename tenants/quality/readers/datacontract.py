@@ -1,0 +1,91 @@
+"""datacontract-cli: the file that `datacontract test --output-format json` writes."""
+
+from collections import defaultdict
+from collections.abc import Set
+from dataclasses import dataclass, field
+from typing import Any
+
+from tenants.quality.readers import streaming
+from tenants.quality.readers.errors import NothingRan
+from tenants.quality.readers.files import ResultFile
+from tenants.quality.readers.reading import Reading, TableRun
+from tenants.quality.readers.streaming import Brief
+from tenants.quality.readers.values import Time, number, short_message, unquoted
+from tenants.quality.reports import digest, stored_check
+
+FORMAT = "datacontract"
+# Any other result, such as `error` or `unknown`, is no verdict.
+STATUSES = {"passed": "passed", "warning": "warned", "failed": "failed", "skipped": "skipped", "info": "skipped"}
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostics:
+    value: Brief = None
+    metric: Any = None
+    threshold: Any = None
+    expected: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    key: str = ""
+    type: str = "check"
+    name: str = ""
+    model: str = ""
+    field: str = ""
+    result: str = ""
+    reason: str = ""
+    diagnostics: Diagnostics = Diagnostics()
+
+    @property
+    def status(self) -> str:
+        return STATUSES.get(self.result.lower(), "errored")
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    runId: str = ""
+    dataContractId: str = ""
+    timestampStart: Time = None
+    timestampEnd: Time = None
+    dryRun: bool = False
+    checks: list[Check] = field(default_factory=list)
+
+
+def recognises(keys: Set[str]) -> bool:
+    return {"runId", "checks"} <= keys and not keys.isdisjoint({"dataContractId", "timestampStart"})
+
+
+def read(file: ResultFile, reading: Reading) -> None:
+    run = streaming.load(file, Run)
+    if run.dryRun:
+        raise NothingRan(f"{file} is from a dry run, which checks nothing. Run `datacontract test` without --dry-run.")
+    if not any(check.status == "passed" or (check.model and check.status != "skipped") for check in run.checks):
+        reason = next((f" It says: {short_message(check.reason)}" for check in run.checks if check.reason), "")
+        raise NothingRan(f"{file}: no check ran on any table. Fix the cause and run `datacontract test` again.{reason}")
+    by_table = defaultdict(list)
+    for check in run.checks:
+        by_table[unquoted(check.model) or None].append(_check(check))
+    # A failure that belongs to no table, such as a lost connection, may have cut the run short.
+    partial = any(check["status"] in ("failed", "errored") for check in by_table.get(None, ()))
+    validation = reading.validation or run.dataContractId or "Data contract"
+    at = run.timestampEnd or run.timestampStart
+    reading.runs += [
+        TableRun(table, validation, run.runId or None, at, checks, file.name, partial)
+        for table, checks in by_table.items()
+    ]
+
+
+def _check(check: Check) -> dict[str, Any]:
+    told = check.diagnostics
+    rule = {"metric": told.metric, "threshold": told.threshold, "expected": told.expected}
+    return stored_check(
+        check.type,
+        check.status,
+        {name: value for name, value in rule.items() if value is not None},
+        key=check.key or digest([check.type, check.field, check.name])[:16],  # `id` is new in every run
+        name=check.name,
+        column=check.field,
+        observed=number(told.value),
+        message=short_message(check.reason),
+    )

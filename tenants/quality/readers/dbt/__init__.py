@@ -1,0 +1,55 @@
+"""dbt, from 0.20 to Fusion: run_results.json, sources.json and catalog.json, each with manifest.json."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from tenants.quality.readers import streaming
+from tenants.quality.readers.dbt.artifacts import DocumentedManifest, Manifest
+from tenants.quality.readers.dbt.catalog import read_catalog
+from tenants.quality.readers.dbt.project import Project
+from tenants.quality.readers.dbt.results import Invocation
+from tenants.quality.readers.errors import NothingRan, Unusable
+from tenants.quality.readers.files import ResultFile, names_of
+from tenants.quality.readers.reading import Reading
+
+FORMAT = "dbt"
+
+
+def kind_of(metadata: Mapping[str, Any]) -> str | None:
+    """The schema's version number is left alone: what is read has not changed with it."""
+    found = re.search(r"/(manifest|run-results|sources|catalog)/", str(metadata.get("dbt_schema_version")))
+    return found[1] if found else None
+
+
+def read(
+    artifacts: Sequence[tuple[str, ResultFile]], reading: Reading, attempt: Callable[[], AbstractContextManager[None]]
+) -> None:
+    """`attempt` decides whether one file's failure stops the others."""
+    manifests = [file for kind, file in artifacts if kind == "manifest"]
+    others = [(kind, file) for kind, file in artifacts if kind != "manifest"]
+    if not manifests:
+        names = names_of([file for _, file in others])
+        raise Unusable(f"{names} came without dbt's manifest.json, which names the tables. Send them together.")
+    if len(manifests) > 1:
+        raise Unusable(f"There is more than one dbt manifest ({names_of(manifests)}). Send one project at a time.")
+    [manifest] = manifests
+    has_catalog = any(kind == "catalog" for kind, _ in others)
+    document = streaming.load(manifest, DocumentedManifest) if has_catalog else streaming.load(manifest, Manifest)
+    if not others:
+        raise NothingRan(
+            f"{manifest} is a dbt manifest, which holds no results. Send it with run_results.json or sources.json, "
+            "or with catalog.json to register its tables."
+        )
+    project = Project(document, manifest.name)
+    reading.formats.add(FORMAT)
+    reading.platform = project.metadata.adapter_type
+    for kind, file in others:
+        with attempt():
+            if kind == "catalog":
+                read_catalog(file, project, reading)
+            elif kind == "sources":
+                Invocation(file, project, reading).read_freshness()
+            else:
+                Invocation(file, project, reading).read_run_results()

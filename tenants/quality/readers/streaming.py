@@ -1,0 +1,225 @@
+"""Reading a JSON file into dataclasses, as a stream.
+
+Only what the dataclasses name is ever built. The rest, such as a manifest's macros or a list of failing
+rows, passes by as parser events.
+"""
+
+import contextlib
+import dataclasses
+import math
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from functools import cache
+from itertools import chain
+from types import UnionType
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
+
+import ijson
+import pydantic
+from django.conf import settings
+
+from tenants.inputs import field_path
+from tenants.quality.readers.errors import Unusable
+from tenants.quality.readers.files import ResultFile
+
+# The parser reads an unfinished value from its start again with every chunk.
+LONGEST_VALUE = 16 * 1024 * 1024
+_OPENING = frozenset({"start_map", "start_array"})
+_CLOSING = frozenset({"end_map", "end_array"})
+
+T = TypeVar("T")
+Events = Iterator[tuple[str, Any]]
+# Takes a value's first event, and reads the rest of that value.
+Builder = Callable[[str, Any, Events], Any]
+
+
+class Elided(NamedTuple):
+    """Stands for a list or object that was not read."""
+
+    length: int
+
+
+class _Brief:
+    """Marks a field whose lists and objects may hold cell values."""
+
+
+Brief = Annotated[Any, _Brief]
+
+
+class _Malformed(Exception):
+    def __init__(self, problem: str, *path: object) -> None:
+        self.problem, self.path = problem, list(path)
+
+
+def load(file: ResultFile, shape: type[T]) -> T:
+    """A null counts as a missing field."""
+    with _parsing(file) as events:
+        _open_object(file, events)
+        document = _builder(shape)("start_map", None, events)  # type: ignore[arg-type]
+        next(events, None)  # so that the parser sees whatever follows
+    return document
+
+
+def outline(file: ResultFile) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each top-level key, with the plain values of `metadata`."""
+    with _parsing(file) as events:
+        _open_object(file, events)
+        for key, event, value in _members(events):
+            if key == "metadata" and event == "start_map":
+                yield key, {name: _brief(event, value, events) for name, event, value in _members(events)}
+            else:
+                yield key, {}
+                _skip(event, events)
+
+
+def _open_object(file: ResultFile, events: Events) -> None:
+    if next(events)[0] != "start_map":
+        raise Unusable(f"{file} is JSON, but not an object, so it is not a tool's result file.")
+
+
+@contextlib.contextmanager
+def _parsing(file: ResultFile) -> Iterator[Events]:
+    try:
+        yield chain.from_iterable(_event_batches(file))
+    except _Malformed as error:
+        raise Unusable(f"{file} is not as its tool writes it. At {field_path(*error.path)}: {error.problem}") from None
+
+
+def _event_batches(file: ResultFile) -> Iterator[list[tuple[str, Any]]]:
+    """The parser's own messages quote the file, which may hold personal data, so they are not passed on."""
+    batch = ijson.sendable_list()
+    parser = ijson.basic_parse_coro(batch)
+    unfinished, has_begun = 0, False
+    try:
+        for chunk in filter(None, file.chunks()):  # an empty chunk would tell the parser that the file has ended
+            parser.send(chunk)
+            unfinished, has_begun = 0 if batch else unfinished + len(chunk), has_begun or bool(batch)
+            if unfinished > LONGEST_VALUE:
+                raise Unusable(f"{file} holds a single value longer than the limit of {LONGEST_VALUE:,} bytes.")
+            yield batch
+            batch.clear()
+    except (ijson.JSONError, UnicodeDecodeError, ArithmeticError, ValueError, SystemError) as error:
+        raise Unusable(f"{file} {_cause(error, has_begun or bool(batch))}") from None
+    try:
+        parser.close()
+    except ijson.JSONError:
+        cause = "is truncated: its JSON ends early" if has_begun else "is empty, or is not JSON"
+        raise Unusable(f"{file} {cause}. Let the tool finish writing it, and send it again.") from None
+    yield batch
+
+
+def _cause(error: Exception, has_begun: bool) -> str:
+    if not has_begun:
+        return "is not JSON. Send the JSON result file that the tool wrote, plain or compressed with gzip."
+    if isinstance(error, UnicodeDecodeError) or "invalid bytes in UTF8" in str(error):
+        return "is not in UTF-8 or UTF-16. Save it as UTF-8; on Windows, run the tool with PYTHONUTF8=1."
+    if "trailing garbage" in str(error):
+        return "has more text after its JSON. Send each result as a file of its own, without the console's output."
+    return "is not valid JSON. Send the file as the tool wrote it."
+
+
+@cache
+def _builder(shape: Any) -> Builder:
+    if dataclasses.is_dataclass(shape):
+        return _record(shape)
+    if shape == Brief:
+        return _brief
+    if get_origin(shape) in (list, dict) and dataclasses.is_dataclass(item := get_args(shape)[-1]):
+        return _collection(_builder(item), is_list=get_origin(shape) is list)
+    if get_origin(shape) is UnionType and dataclasses.is_dataclass(first := get_args(shape)[0]):
+        return lambda event, *rest: (_builder(first) if event == "start_map" else _whole)(event, *rest)
+    return _whole
+
+
+def _record(shape: Any) -> Builder:
+    builders = {field.name: _builder(field.type) for field in dataclasses.fields(shape)}
+    validate = pydantic.TypeAdapter(shape).validator.validate_python
+
+    def build(event: str, value: Any, events: Events) -> Any:
+        if event != "start_map":
+            raise _Malformed("Must be an object.")
+        fields = {}
+        for event, key in events:
+            if event == "end_map":
+                break
+            event, value = next(events)
+            if key in builders and event != "null":
+                fields[key] = _at(key, builders[key], event, value, events)
+            elif event in _OPENING:
+                _skip(event, events)
+        try:
+            return validate(fields)
+        except pydantic.ValidationError as failure:
+            error = failure.errors()[0]
+            raise _Malformed(f"{error['msg'].removeprefix('Value error, ')}.", *error["loc"][:1]) from None
+
+    return build
+
+
+def _collection(build_item: Builder, is_list: bool) -> Builder:
+    def build(event: str, value: Any, events: Events) -> Any:
+        if event != ("start_array" if is_list else "start_map"):
+            raise _Malformed("Must be a list." if is_list else "Must be an object.")
+        if is_list:
+            return [_at(index, build_item, *item, events) for index, item in enumerate(_items(events))]
+        return {key: _at(key, build_item, event, value, events) for key, event, value in _members(events)}
+
+    return build
+
+
+def _at(place: object, build: Builder, event: str, value: Any, events: Events) -> Any:
+    try:
+        return build(event, value, events)
+    except _Malformed as error:
+        error.path.insert(0, str(place)[:200])
+        raise
+
+
+def _whole(event: str, value: Any, events: Events, depth: int = 0) -> Any:
+    """As PostgreSQL can store it."""
+    if event == "string":
+        return value.replace("\0", "\ufffd")
+    if event not in _OPENING:
+        return (float(value) if math.isfinite(value) else None) if isinstance(value, Decimal) else value
+    if depth >= settings.CATALOG_HUB_MAX_JSON_DEPTH:
+        raise _Malformed(f"Nested deeper than the limit of {settings.CATALOG_HUB_MAX_JSON_DEPTH} levels.")
+    if event == "start_array":
+        return [_whole(event, value, events, depth + 1) for event, value in _items(events)]
+    return {key: _whole(event, value, events, depth + 1) for key, event, value in _members(events)}
+
+
+def _brief(event: str, value: Any, events: Events) -> Any:
+    if event not in _OPENING:
+        return _whole(event, value, events)
+    length = 0
+    for *_, inner, _value in _items(events) if event == "start_array" else _members(events):
+        _skip(inner, events)
+        length += 1
+    return Elided(length)
+
+
+def _items(events: Events) -> Events:
+    for event, value in events:
+        if event == "end_array":
+            return
+        yield event, value
+
+
+def _members(events: Events) -> Iterator[tuple[str, str, Any]]:
+    for event, key in events:
+        if event == "end_map":
+            return
+        yield key.replace("\0", "\ufffd"), *next(events)
+
+
+def _skip(event: str, events: Events) -> None:
+    if event not in _OPENING:
+        return
+    depth = 1
+    for event, _ in events:
+        if event in _OPENING:
+            depth += 1
+        elif event in _CLOSING:
+            depth -= 1
+            if not depth:
+                return
