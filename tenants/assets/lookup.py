@@ -10,6 +10,7 @@ from tenants.assets.models import DataAsset, Datasource
 from tenants.assets.signals import assets_changed, assets_proposed
 
 AssetKey = tuple[UUID, str, str]
+MAX_LISTED = 50
 
 
 def assets_called(names: Iterable[str]) -> dict[str, list[DataAsset]]:
@@ -45,6 +46,12 @@ def _best_fits(name: str, endings: list[DataAsset], default_env: str) -> list[Da
     for prefers in preferences:
         endings = [asset for asset in endings if prefers(asset)] or endings
     return endings
+
+
+def ambiguity(name: str, fits: Sequence[DataAsset]) -> str:
+    choices = sorted(f"{asset.name} ({asset.env})" for asset in fits)
+    more = f" and {len(choices) - MAX_LISTED:,} more" if len(choices) > MAX_LISTED else ""
+    return f"{name} fits several assets: {', '.join(choices[:MAX_LISTED])}{more}."
 
 
 def create_missing(assets: Sequence[DataAsset]) -> dict[AssetKey, UUID]:

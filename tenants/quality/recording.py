@@ -1,8 +1,9 @@
 """Storing results."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -42,11 +43,11 @@ def record_results(reports: Mapping[str, Report]) -> list[Recorded]:
     asset_ids = references.resolve({field_path(path, "asset"): report.asset for path, report in reports.items()})
     standings = Standings(lock_for_standing(asset_ids.values()))
     now = timezone.now()
-    results = {}
+    results = []
     for index, (path, report) in enumerate(reports.items()):
         asset = locked_asset(standings.assets, asset_ids, field_path(path, "asset"))
         # Reports with no time of their own count in the order of their list.
-        results[path] = build_result(report, asset, now + timedelta(microseconds=index), path)
+        results.append((path, build_result(report, asset, now + timedelta(microseconds=index), path)))
     recorded = store_results(results, standings)
     standings.save()
     return recorded
@@ -63,34 +64,59 @@ def build_result(report: Report, asset: DataAsset, now: datetime, path: str) -> 
         checks = report.stored_checks()
     except ValueError as error:
         raise ValidationError({field_path(path, "checks"): str(error)}) from None
-    counts = standing.count_statuses(checks)
     retired = sorted(set(report.retired))
     if both := set(retired).intersection(check["key"] for check in checks):
         raise ValidationError({field_path(path, "retired"): f"{min(both)!r} is among this result's checks too."})
+    given = report.model_dump(include={"run_id", "finished_at", "partial", "url", "emit_mode"})
+    return new_result(asset, report.validation, checks, now, retired=retired, **given)
+
+
+def new_result(
+    asset: DataAsset,
+    validation: str,
+    checks: list[dict[str, Any]],
+    now: datetime,
+    *,
+    run_id: str | None,
+    finished_at: datetime | None,
+    partial: bool,
+    retired: Sequence[str] = (),
+    url: str | None = None,
+    emit_mode: str | None = None,
+) -> ValidationResult:
+    counts = standing.count_statuses(checks)
     by_key = sorted(checks, key=lambda check: check["key"])
     result_id = new_id()
     return ValidationResult(
         id=result_id,
         asset=asset,
-        validation=report.validation,
-        run_id=report.run_id or str(result_id),
-        finished_at=report.finished_at or now,
+        validation=validation,
+        run_id=run_id or str(result_id),
+        finished_at=finished_at or now,
         status=standing.worst(counts),
         counts=counts,
         checks=checks,
-        partial=report.partial,
-        retired=retired,
-        url=report.url or "",
-        emit_mode=report.emit_mode or "",
-        digest=digest([report.finished_at, report.url or "", report.partial, retired, by_key]),
+        partial=partial,
+        retired=list(retired),
+        url=url or "",
+        emit_mode=emit_mode or "",
+        digest=digest([finished_at, url or "", partial, retired, by_key]),
         received_at=now,
     )
 
 
-def store_results(results: Mapping[str, ValidationResult], standings: Standings) -> list[Recorded]:
-    """Insert the runs that are new, and add them to `standings`, which the caller saves."""
-    inserted = bulk.insert_missing(list(results.values()))
-    repeats = [result for result in results.values() if result.id not in inserted]
+def _same_content(stored: ValidationResult, sent: ValidationResult) -> bool:
+    return stored.digest == sent.digest
+
+
+def store_results(
+    results: Sequence[tuple[str, ValidationResult]],
+    standings: Standings,
+    is_repeat: Callable[[ValidationResult, ValidationResult], bool] = _same_content,
+) -> list[Recorded]:
+    """Insert the runs that are new, and add them to `standings`, which the caller saves. Each has its field path."""
+    inserted = bulk.insert_missing([result for _, result in results])
+    repeats = [result for _, result in results if result.id not in inserted]
     earlier = ValidationResult.objects.filter(
         asset_id__in={result.asset_id for result in repeats},
         validation__in={result.validation for result in repeats},
@@ -98,13 +124,13 @@ def store_results(results: Mapping[str, ValidationResult], standings: Standings)
     )
     stored = {_run(result): result for result in earlier} if repeats else {}
     recorded = []
-    for path, result in results.items():
+    for path, result in results:
         if result.id in inserted:
             standings.add(result)
             recorded.append(Recorded(result, is_new=True))
             continue
         first = stored[_run(result)]
-        if first.digest != result.digest:
+        if not is_repeat(first, result):
             message = (
                 f"The run {result.run_id!r} of {result.validation!r} on {result.asset} is stored with other content."
             )

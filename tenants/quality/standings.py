@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
@@ -12,6 +13,7 @@ from tenants import bulk
 from tenants.assets.models import AssetStatus, DataAsset
 from tenants.quality import standing
 from tenants.quality.models import Validation, ValidationResult
+from tenants.quality.reports import digest
 from tenants.quality.signals import results_recorded, standing_changed
 
 MILLISECOND = timedelta(milliseconds=1)
@@ -19,6 +21,16 @@ SUMMARY_FIELDS = ("status", "checked_at", "standing_at", "newest_result_id")
 
 # The asset's status, and (validation, key, status) for each check that did not pass.
 Picture = tuple[str, frozenset[tuple[str, str, str]]]
+
+
+class Fingerprint(NamedTuple):
+    stored: str
+    shown: str
+
+    @classmethod
+    def of(cls, ledger: standing.Ledger) -> "Fingerprint":
+        shown = [(check["key"], check["at"], check["status"]) for check in ledger.present()]
+        return cls(digest([ledger.entries, ledger.complete_at]), digest(shown))
 
 
 def lock_for_standing(asset_ids: Iterable[UUID]) -> dict[UUID, DataAsset]:
@@ -38,7 +50,7 @@ class Standings:
         for validation in Validation.objects.filter(asset_id__in=locked):
             self.validations[validation.asset_id][validation.name] = validation
         self._before: dict[UUID, Picture] = {}
-        self._touched: dict[UUID, Validation] = {}
+        self._touched: dict[Validation, Fingerprint] = {}
         self._runs: dict[UUID, list[ValidationResult]] = defaultdict(list)
 
     def add(self, result: ValidationResult) -> None:
@@ -56,18 +68,26 @@ class Standings:
     def retire(self, asset_id: UUID, validation: str, keys: Collection[str], at: datetime) -> None:
         self._ledger(asset_id, validation).retire(keys, standing.to_micros(at))
 
-    def save(self) -> None:
-        for validation in self._touched.values():
-            validation.entries, validation.complete_at = validation.ledger.entries, validation.ledger.complete_at
-        bulk.upsert(list(self._touched.values()), ["entries", "complete_at"])
-        for asset_id, before in self._before.items():
-            self._summarize(self.assets[asset_id], before)
-        bulk.update([self.assets[asset_id] for asset_id in self._before], SUMMARY_FIELDS)
+    def save(self) -> bool:
+        """Write only what differs, and say whether any standing does."""
+        rewritten, changed = [], set(self._runs)
+        for validation, before in self._touched.items():
+            after = Fingerprint.of(ledger := validation.ledger)
+            if after.stored != before.stored:
+                validation.entries, validation.complete_at = ledger.entries, ledger.complete_at
+                rewritten.append(validation)
+            if after.shown != before.shown:
+                changed.add(validation.asset_id)
+        bulk.upsert(rewritten, ["entries", "complete_at"])
+        for asset_id in changed:
+            self._summarize(self.assets[asset_id], self._before[asset_id])
+        bulk.update([self.assets[asset_id] for asset_id in changed], SUMMARY_FIELDS)
 
         if results := [result for runs in self._runs.values() for result in runs]:
             results_recorded.send(ValidationResult, results=results)
-        if quiet := [id for id in self._before if id not in self._runs and self.assets[id].standing_at]:
+        if quiet := [id for id in changed if id not in self._runs and self.assets[id].standing_at]:
             standing_changed.send(Validation, asset_ids=quiet)
+        return bool(changed)
 
     def _ledger(self, asset_id: UUID, name: str) -> standing.Ledger:
         if asset_id not in self._before:
@@ -75,8 +95,10 @@ class Standings:
         validations = self.validations[asset_id]
         if name not in validations:
             validations[name] = Validation(asset_id=asset_id, name=name)
-        self._touched[validations[name].id] = validations[name]
-        return validations[name].ledger
+        validation = validations[name]
+        if validation not in self._touched:
+            self._touched[validation] = Fingerprint.of(validation.ledger)
+        return validation.ledger
 
     def _picture(self, asset_id: UUID) -> Picture:
         checks = [(name, check) for name, each in self.validations[asset_id].items() for check in each.checks]

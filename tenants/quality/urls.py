@@ -1,8 +1,13 @@
+from django.urls import re_path
+
 from tenants.api.routing import UUID_PATTERN, Router
 from tenants.quality.api import ProfileViewSet, ResultViewSet, ValidationViewSet
+from tenants.quality.finding import FindViewSet
+from tenants.quality.importing.api import ImportViewSet
 
 router = Router()
+router.register("validation-results/import", ImportViewSet, "result-import")
 router.register("validation-results", ResultViewSet, "result")
 router.register("profile-runs", ProfileViewSet, "profile")
 router.register(f"assets/(?P<asset_id>{UUID_PATTERN})/validations", ValidationViewSet, "validation")
-urlpatterns = router.urls
+urlpatterns = [re_path(r"^assets/find/?$", FindViewSet.as_view({"get": "find"})), *router.urls]

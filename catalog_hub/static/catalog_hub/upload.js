@@ -1,0 +1,45 @@
+// The form works without this. It adds dropping, and keeps the files chosen from a dry run to the upload.
+const form = document.getElementById("upload");
+
+function show(outcome) {
+  document.getElementById("outcome").replaceChildren(...outcome);
+  document.getElementById("outcome").scrollIntoView({ block: "nearest" });
+}
+
+function notice(text) {
+  return [Object.assign(document.createElement("p"), { className: "hub-notice danger", textContent: text })];
+}
+
+async function send(event) {
+  event.preventDefault();
+  const body = new FormData(form, event.submitter);
+  const buttons = form.querySelectorAll("button");
+  buttons.forEach((button) => (button.disabled = true));
+  show(["Reading the files…"]);
+  try {
+    const response = await fetch(location.href, { method: "POST", body });
+    const outcome = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("outcome");
+    show(outcome?.childNodes ?? notice(`The hub did not take the upload (HTTP ${response.status}). Reload the page.`));
+  } catch {
+    show(notice("The upload did not reach the hub. Choose the files again, and retry."));
+  } finally {
+    buttons.forEach((button) => (button.disabled = false));
+  }
+}
+
+if (form) {
+  const zone = form.querySelector(".hub-drop");
+  form.addEventListener("submit", send);
+  document.addEventListener("dragover", (event) => {
+    event.preventDefault();
+    zone.classList.add("active");
+  });
+  document.addEventListener("dragleave", () => zone.classList.remove("active"));
+  document.addEventListener("drop", (event) => {
+    zone.classList.remove("active");
+    if (event.dataTransfer.files.length) {
+      event.preventDefault();
+      form.elements.files.files = event.dataTransfer.files;
+    }
+  });
+}

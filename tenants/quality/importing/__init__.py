@@ -1,0 +1,96 @@
+"""Storing what result files say. The API and the admin both call `import_files`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.files import File
+from django.db import transaction
+from django.utils import timezone
+
+from tenants.assets import naming
+from tenants.assets.datasources import Datasources
+from tenants.assets.models import DataAsset, Datasource
+from tenants.inputs import Conflict, check_storable, parse
+from tenants.quality.importing import describing, results, retiring
+from tenants.quality.importing.options import ImportOptions
+from tenants.quality.importing.placing import Landing, Placer
+from tenants.quality.models import ValidationResult
+from tenants.quality.readers import read_files
+from tenants.quality.readers.errors import NothingRan
+from tenants.quality.readers.files import Allowance, ResultFile, names_of
+from tenants.quality.readers.reading import Reading
+from tenants.quality.standings import Standings
+
+
+@dataclass(frozen=True)
+class Imported:
+    format: str
+    dry_run: bool
+    changed: bool
+    landings: list[Landing]
+    results: list[ValidationResult]
+    registered: int
+    warnings: list[str]
+
+
+def import_files(uploads: Sequence["File[Any]"], fields: Mapping[str, Any]) -> Imported:
+    """Store all of it or nothing. A dry run does the same work and rolls it back, so it cannot mislead."""
+    check_storable(dict(fields))
+    options = parse(ImportOptions, {name: value for name, value in fields.items() if value != ""})
+    datasource = Datasources().get(options.datasource)
+    if not uploads:
+        raise ValidationError({"files": "Send one or more result files, each as the multipart field `files`."})
+    allowance = Allowance(settings.CATALOG_HUB_MAX_UPLOAD_BYTES)
+    files = [ResultFile(upload.name or "The file", upload, allowance) for upload in uploads]
+    reading = read_files(files, options.validation, options.skip_unusable)
+    if not _says_something(reading):
+        raise NothingRan(f"Every check in {names_of(files)} was skipped. Fix what stopped them, and run them again.")
+    if reading.platform and naming.platform_of(reading.platform) != datasource.platform:
+        reading.warnings.append(
+            f"dbt ran with the {reading.platform[:50]} adapter, but the datasource {datasource} is "
+            f"{datasource.platform}. Is it the right datasource?"
+        )
+    with transaction.atomic():
+        imported = _store(reading, datasource, options)
+        transaction.set_rollback(options.dry_run)
+    return imported
+
+
+def _says_something(reading: Reading) -> bool:
+    ran = any(check["status"] != "skipped" for run in reading.runs for check in run.checks)
+    return bool(ran or reading.data_changes or reading.descriptions or reading.retirements)
+
+
+def _store(reading: Reading, datasource: Datasource, options: ImportOptions) -> Imported:
+    now = timezone.now()
+    for dated in (*reading.inventories, *reading.retirements):
+        results.refuse_the_future(dated.at, "The upload", now)
+    placer = Placer(datasource, options)
+    landings, mentioned = placer.place(reading)
+    asset_ids = {**mentioned, **{table: landing.asset_id for table, landing in landings.items()}}
+    dropped = retiring.find_dropped_tables(reading, placer, asset_ids)
+    standings = Standings(DataAsset.objects.slim().lock([*asset_ids.values(), *dropped]))
+    if any(landing.asset_id not in standings.assets for landing in landings.values()):
+        raise Conflict("One of these tables was deleted from the hub just now. Send the files again.")
+
+    recorded = results.store_runs(reading.runs, asset_ids, standings, timezone.now())
+    retiring.retire_what_is_gone(reading, asset_ids, dropped, standings)
+    changes = [
+        any(each.is_new for each in recorded),
+        any(landing.match == "new" for landing in landings.values()),
+        describing.note_data_changes(reading.data_changes, asset_ids, standings.assets),
+        describing.describe_tables(reading.descriptions, asset_ids),
+        standings.save(),
+    ]
+    return Imported(
+        format=min(reading.formats) if len(reading.formats) == 1 else "mixed",
+        dry_run=options.dry_run,
+        changed=any(changes),
+        landings=sorted(landings.values(), key=lambda landing: landing.name),
+        results=[each.result for each in recorded],
+        registered=len({asset_ids[each.table] for each in reading.descriptions}),
+        warnings=reading.warnings,
+    )

@@ -1,0 +1,100 @@
+"""Deciding which asset each table of an upload is."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+
+from tenants.assets import lookup, naming
+from tenants.assets.models import DataAsset, Datasource
+from tenants.inputs import CONTROL_CHARACTERS
+from tenants.quality.importing.options import ImportOptions
+from tenants.quality.readers.reading import Reading
+from tenants.quality.readers.values import listing
+
+Match = Literal["exact", "case", "suffix", "new"]
+
+
+@dataclass(frozen=True)
+class Landing:
+    table: str | None  # as its file names it
+    asset_id: UUID
+    name: str
+    env: str
+    match: Match
+
+
+class Placer:
+    def __init__(self, datasource: Datasource, options: ImportOptions) -> None:
+        self.datasource, self.options = datasource, options
+        self.env: str | None = options.env or datasource.config.get("env")
+
+    def place(self, reading: Reading) -> tuple[dict[str | None, Landing], dict[str, UUID]]:
+        """Where each table that has something to store lands, and which assets the tables only mentioned are."""
+        stored = [*reading.runs, *reading.data_changes, *reading.descriptions]
+        wanted: dict[str | None, str] = self._full_names(dict.fromkeys(each.table for each in stored), reading)
+        mentioned = {table for each in reading.inventories for table in each.keys_by_table}
+        mentioned.update(each.table for each in reading.retirements)
+        others = {table: self.complete(table) for table in mentioned - wanted.keys()}
+        fits = lookup.match_names(self.datasource, [*wanted.values(), *others.values()], self.env)
+
+        if ambiguous := [lookup.ambiguity(name, fits[name]) for name in wanted.values() if len(fits[name]) > 1]:
+            raise ValidationError(
+                {"asset": [*ambiguous[:20], "Say which with --database, --schema, --env or --asset."]}
+            )
+        new = {name: self._new_asset(name) for name in wanted.values() if not fits[name]}
+        created = lookup.create_missing(list(new.values()))
+        landings = {}
+        for table, name in wanted.items():
+            asset = new.get(name) or fits[name][0]
+            match = "new" if name in new else _match(name, asset)
+            landings[table] = Landing(
+                table, created[asset.key] if name in new else asset.id, asset.name, asset.env, match
+            )
+        return landings, {table: fits[name][0].id for table, name in others.items() if len(fits[name]) == 1}
+
+    def complete(self, table: str) -> str:
+        if self.datasource.platform in naming.TWO_PART_PLATFORMS and table.count(".") == 2:
+            return table.partition(".")[2]  # dbt puts Athena's catalog in front
+        return self.datasource.complete(table, self.options.database, self.options.schema_name)
+
+    def _full_names(self, tables: Collection[str | None], reading: Reading) -> dict[str | None, str]:
+        """The uploader's `asset` is for the checks that name no table; if there are none, for the only table."""
+        names: dict[str | None, str] = {table: self.complete(table) for table in tables if table}
+        if not self.options.asset:
+            _leave_out_unplaced(reading)
+        elif None in tables or len(names) == 1:
+            names[None if None in tables else next(iter(names))] = self.complete(self.options.asset)
+        else:
+            message = f"The files name {len(names):,} tables ({listing(names.values())}), which cannot be one asset."
+            raise ValidationError({"asset": f"{message} Leave --asset out."})
+        return names
+
+    def _new_asset(self, name: str) -> DataAsset:
+        if len(name) > naming.MAX_NAME_LENGTH or CONTROL_CHARACTERS.search(name) or not naming.last_part(name).strip():
+            rule = f"A name has 1 to {naming.MAX_NAME_LENGTH} characters, and no line breaks or control characters."
+            raise ValidationError({"files": f"{name[:100]!r} cannot be a table's name. {rule}"})
+        try:
+            return DataAsset.named(self.datasource, naming.known_env(self.env or naming.DEFAULT_ENV), name)
+        except ValueError as error:
+            raise ValidationError({"env": str(error)}) from None
+
+
+def _leave_out_unplaced(reading: Reading) -> None:
+    placed = [run for run in reading.runs if run.table]
+    files_with_a_table = {run.file for run in placed}
+    for run in reading.runs:
+        if run.table:
+            continue
+        if run.file not in files_with_a_table:
+            message = f"{run.file} names no table. Say which it checked with --asset NAME (the field `asset`)."
+            raise ValidationError({"asset": message})
+        checks = listing(f"{check['name']} ({check['status']})" for check in run.checks)
+        reading.warnings.append(f"{run.file}: left out checks that name no table, which --asset would place: {checks}.")
+    reading.runs = placed
+
+
+def _match(name: str, asset: DataAsset) -> Match:
+    return "exact" if asset.name == name else "case" if asset.folded_name == naming.fold(name) else "suffix"

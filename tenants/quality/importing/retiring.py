@@ -1,0 +1,55 @@
+"""Retiring the checks that an upload shows to be gone."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from uuid import UUID
+
+from tenants.assets import naming
+from tenants.quality.importing.placing import Placer
+from tenants.quality.importing.results import run_name
+from tenants.quality.models import Validation
+from tenants.quality.readers.reading import Reading
+from tenants.quality.standings import Standings
+
+
+def find_dropped_tables(reading: Reading, placer: Placer, listed: Mapping[str | None, UUID]) -> set[UUID]:
+    """Assets that have the project's validations and lie in its schemas, but are no longer among its tables.
+
+    One in another schema or env belongs to another target of the project, of which this manifest says nothing.
+    """
+    if not reading.inventories:
+        return set()
+    tables = {table for inventory in reading.inventories for table in inventory.keys_by_table}
+    schemas = {_schema_of(placer.complete(table)) for table in tables}
+    holders = Validation.objects.filter(
+        name__in={run_name(inventory.validation) for inventory in reading.inventories},
+        asset__datasource=placer.datasource,
+        asset__env=placer.env or naming.DEFAULT_ENV,
+    )
+    found = holders.values_list("asset_id", "asset__name")
+    return {id for id, name in found if _schema_of(name) in schemas} - set(listed.values())
+
+
+def retire_what_is_gone(
+    reading: Reading, asset_ids: Mapping[str | None, UUID], dropped: set[UUID], standings: Standings
+) -> None:
+    for each in reading.retirements:
+        if (asset_id := asset_ids.get(each.table)) in standings.assets:
+            standings.retire(asset_id, run_name(each.validation), each.keys, each.at)
+    for inventory in reading.inventories:
+        validation = run_name(inventory.validation)
+        keys_by_asset = defaultdict(set)
+        for table, keys in inventory.keys_by_table.items():
+            if (asset_id := asset_ids.get(table)) in standings.assets:
+                keys_by_asset[asset_id].update(keys)
+        for asset_id, keys in keys_by_asset.items():
+            standings.keep_only(asset_id, validation, keys, inventory.at)
+        still_declared = set().union(*inventory.keys_by_table.values())
+        for asset_id in dropped:
+            if held := standings.validations[asset_id].get(validation):
+                gone = {check["key"] for check in held.checks} - still_declared
+                standings.retire(asset_id, validation, gone, inventory.at)
+
+
+def _schema_of(name: str) -> str:
+    return naming.fold(name).rpartition(".")[0]
