@@ -1,0 +1,103 @@
+"""`catalog-hub push`"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from catalog_hub.cli import arguments, output
+from catalog_hub.cli.client import Hub
+from catalog_hub.cli.errors import CommandError
+
+DBT_FILES = ("manifest.json", "run_results.json", "sources.json", "catalog.json")
+OPTIONS = ("datasource", "database", "schema", "env", "asset", "validation")
+COUNTS = ("passed", "warned", "failed", "errored")
+MATCHES = {"exact": "exists", "case": "matched ignoring case", "suffix": "matched by its ending", "new": "new"}
+
+
+def add_commands(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "push",
+        help="upload the result files of dbt, Great Expectations, Soda or datacontract-cli",
+        epilog="Exits with 0 if stored, whatever the checks said; 1 if refused; 2 if the hub was not reached.",
+    )
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a result file, or dbt's target folder")
+    parser.add_argument("--datasource", required=True, metavar="NAME", help="the hub's name for the warehouse")
+    parser.add_argument("--database", help="completes table names that lack one")
+    parser.add_argument("--schema", help="completes table names that lack one")
+    parser.add_argument("--env", help="such as PROD or DEV; by default the datasource's")
+    parser.add_argument("--asset", metavar="NAME", help="the table, for a file that names none")
+    parser.add_argument("--validation", metavar="NAME", help="replaces the name that the files give the validation")
+    parser.add_argument("--dry-run", action="store_true", help="show where each table would land, and store nothing")
+    parser.add_argument(
+        "--timeout", type=arguments.duration, default="5m", help="how long to keep trying the hub (default: 5m)"
+    )
+    parser.add_argument("--json", action="store_true", help="print the hub's reply")
+    parser.set_defaults(run=_push)
+
+
+def _push(options: argparse.Namespace) -> None:
+    files = list(dict.fromkeys(file for path in options.files for file in _files_at(path)))
+    fields = {name: getattr(options, name) for name in OPTIONS}
+    fields["dry_run"] = str(options.dry_run).lower()
+    # A folder holds whatever earlier commands left there. A file that was named must be right.
+    fields["skip_unusable"] = str(all(path.is_dir() for path in options.files)).lower()
+    status, reply = Hub.from_environment(options.timeout).upload("validation-results/import", files, fields)
+    if options.json:
+        output.show_json(reply)
+        return
+    for warning in reply["warnings"]:
+        output.warn(warning)
+    if options.dry_run:
+        _show_landings(reply)
+    else:
+        _show_results(reply, is_repeat=status == 200)
+
+
+def _files_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if found := [path / name for name in DBT_FILES if (path / name).is_file()]:
+        return found
+    raise CommandError(f"{path} holds none of dbt's {', '.join(DBT_FILES)}. Name other tools' files one by one.")
+
+
+def _counts_by_table(reply: dict[str, Any]) -> dict[str, list[int]]:
+    totals: dict[str, list[int]] = {}
+    for result in reply["results"]:
+        counts = totals.setdefault(result["asset"]["name"], [0] * len(COUNTS))
+        for index, status in enumerate(COUNTS):
+            counts[index] += result["counts"][status]
+    return totals
+
+
+def _show_results(reply: dict[str, Any], is_repeat: bool) -> None:
+    totals = _counts_by_table(reply)
+    if totals:
+        output.show_table(["table", *COUNTS], ([name, *counts] for name, counts in totals.items()))
+        output.say()
+    done = [f"Stored results for {_tables(len(totals))}."] if totals else []
+    if reply["registered"]:
+        done.append(f"Registered {_tables(reply['registered'])} with their columns.")
+    if is_repeat:
+        output.say("The hub had all of this already; nothing changed.")
+    else:
+        output.say(" ".join(done) or f"No test ran. Recorded the build of {_tables(len(reply['tables']))}.")
+    output.say(reply["url"])
+
+
+def _show_landings(reply: dict[str, Any]) -> None:
+    totals = _counts_by_table(reply)
+    rows = []
+    for each in reply["tables"]:
+        name = each["asset"]["name"]
+        counts = totals.get(name, [0] * len(COUNTS))
+        rows.append([each["table"] or "(none named)", name, each["env"], MATCHES[each["match"]], *counts])
+    output.show_table(["table", "would land on", "env", "asset", *COUNTS], rows)
+    output.say()
+    output.say("Dry run: nothing was stored.")
+
+
+def _tables(count: int) -> str:
+    return "1 table" if count == 1 else f"{count:,} tables"

@@ -1,0 +1,70 @@
+"""`catalog-hub status`"""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from catalog_hub.cli import arguments, output
+from catalog_hub.cli.client import Hub
+
+WORST_FIRST = ("failed", "errored", "warned", "passed", "skipped")
+
+
+def add_commands(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "status",
+        help="show a table's standing, and where its badges are",
+        epilog="Exits with 0 whatever the standing; 1 if there is no such table; 2 if the hub was not reached.",
+    )
+    parser.add_argument(
+        "dataset", type=arguments.dataset, metavar="DATASET", help="DATASOURCE:[[DATABASE.]SCHEMA.]TABLE, or a URN"
+    )
+    parser.add_argument("--env", help="such as PROD or DEV; by default the datasource's")
+    parser.add_argument("--json", action="store_true", help="print the asset, with its `validations`")
+    parser.set_defaults(run=_status)
+
+
+def _status(options: argparse.Namespace) -> None:
+    hub = Hub.from_environment()
+    found = hub.get("assets/find", env=options.env, **options.dataset)
+    asset = hub.get(f"assets/{found['id']}")
+    validations = list(hub.list(f"assets/{found['id']}/validations"))
+    if options.json:
+        output.show_json({**asset, "validations": validations, "url": found["url"]})
+        return
+    output.say(f"{asset['datasource']}:{asset['name']} ({asset['env']}): {asset['status']}")
+    output.say()
+    _show_standing(validations)
+    output.say()
+    _show_badges(asset["catalogs"])
+    output.say()
+    output.say(found["url"])
+
+
+def _show_standing(validations: list[dict[str, Any]]) -> None:
+    rows = [
+        [check["status"], validation["name"], check["name"], check["observed"], _minute(check["finished_at"])]
+        for validation in validations
+        for check in validation["checks"]
+    ]
+    if not rows:
+        output.say("No check has run on it.")
+        return
+    rows.sort(key=lambda row: (WORST_FIRST.index(row[0]), row[1], row[2]))
+    output.show_table(["status", "validation", "check", "observed", "ran (UTC)"], rows)
+
+
+def _show_badges(catalogs: dict[str, Any]) -> None:
+    if not catalogs:
+        output.say("No catalog is connected, so there is no badge.")
+        return
+    rows = [
+        [kind, badge["reason"] or "Up to date.", _minute(badge["last_delivered_at"]), badge["url"] or badge["id"]]
+        for kind, badge in catalogs.items()
+    ]
+    output.show_table(["catalog", "badge", "sent (UTC)", "where"], rows)
+
+
+def _minute(moment: str | None) -> str:
+    return moment[:16].replace("T", " ") if moment else "never"
