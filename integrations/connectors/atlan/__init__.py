@@ -1,0 +1,1 @@
+"""Atlan: a quality status and custom metadata out, tables in by search."""

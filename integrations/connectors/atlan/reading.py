@@ -1,0 +1,195 @@
+"""Tables and views, with what people wrote about them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+from integrations.connectors.atlan.api import Api, object_in
+from integrations.connectors.atlan.locating import IDENTITY, name_of
+from integrations.connectors.atlan.search import PAGE_SIZE, TABLE_TYPES, Entity, Position, Search, any_of, one_of
+from integrations.connectors.atlan.settings import AtlanSettings
+from integrations.connectors.base import Column, Dataset, Discoverer, Forbidden, Page, Term
+from integrations.connectors.base.tags import tags_in
+
+DESCRIPTIONS = ("userDescription", "description")  # what a person typed, then what was crawled
+CERTIFICATE = ("certificateStatus", "certificateStatusMessage")
+OF_A_TABLE = (*IDENTITY, *DESCRIPTIONS, *CERTIFICATE, "ownerUsers", "domainGUIDs", "columnCount")
+PARENTS = ("tableQualifiedName", "viewQualifiedName")
+OF_A_COLUMN = (*DESCRIPTIONS, *PARENTS, "name", "qualifiedName", "order", "dataType", "parentColumnQualifiedName")
+COLUMNS_AT_A_TIME = 1000
+MAX_COLUMNS_IN_A_PAGE = 15_000  # bounds a page's memory, and its share of the rate limit
+USERS_AT_A_TIME = 50
+
+
+class Reading(Discoverer):
+    api: Api
+    search: Search
+    settings: AtlanSettings
+
+    @property
+    def tag_namespaces(self) -> frozenset[str]:
+        return frozenset({self.settings.tag_namespace})
+
+    def read_page(self, cursor: Any) -> Page:
+        position = Position(*cursor) if cursor else Position()
+        with self.api.pace.of("discovery"):
+            tables = self.search.page(TABLE_TYPES, [], OF_A_TABLE, position, PAGE_SIZE).entities
+            if not tables:
+                return Page()
+            widths = accumulate(table["columnCount"] or 0 for table in tables[1:])
+            tables = tables[: 1 + sum(width <= MAX_COLUMNS_IN_A_PAGE for width in widths)]
+            return self._page(tables, self._ambiguous(tables), list(position.after(tables)))
+
+    def read_datasets(self, ids: Sequence[str]) -> Page:
+        with self.api.pace.of("discovery"):
+            return self._page(list(self.search.by_guid(TABLE_TYPES, ids, OF_A_TABLE).values()), set())
+
+    def _page(self, listed: list[Entity], ambiguous: set[str], next_cursor: Any = None) -> Page:
+        tables = [table for table in listed if table.guid not in ambiguous]
+        errors = []
+        try:
+            emails = self._emails({user for table in tables for user in table["ownerUsers"] or ()})
+        except Forbidden as error:  # taking them in would clear their owners
+            errors.append(f"Tables that have owners were left out, since Atlan's users cannot be read. {error}")
+            emails, tables = {}, [table for table in tables if not table["ownerUsers"]]
+        domain_guids = sorted({guid for table in tables for guid in table["domainGUIDs"] or ()})
+        domains = {
+            guid: each["name"] for guid, each in self.search.by_guid(["DataDomain"], domain_guids, ["name"]).items()
+        }
+        columns = self._columns(tables)
+        terms = {term.id: term for group in (tables, *columns.values()) for each in group for term in _terms(each)}
+        datasets = [
+            Dataset(
+                id=table.guid,
+                name=name_of(table),
+                url=self.api.page_of(table.guid),
+                datasource=self._datasources.get(table.connection, ""),
+                platform=table["connectorName"] or "",
+                description=_description(table),
+                owner_email=_first(emails.get(user) for user in table["ownerUsers"] or ()),
+                domain=_first(domains.get(guid) for guid in table["domainGUIDs"] or ()),
+                deprecated=is_deprecated(table),
+                deprecation_note=deprecation_note(table),
+                tags=self._tags(table),
+                terms=tuple(term.id for term in _terms(table)),
+                columns=self._in_order(columns[table["qualifiedName"]]),
+            )
+            for table in tables
+        ]
+        twins = sorted({table.connection for table in listed if table.guid in ambiguous})
+        return Page(
+            datasets=datasets,
+            terms=list(terms.values()),
+            next_cursor=next_cursor,
+            errors=errors,
+            warnings=[
+                f"Tables of {connection} were skipped as ambiguous: another connection has tables of the same names. "
+                "Name each connection's datasource under `connections`, or link their assets by hand."
+                for connection in twins
+            ],
+            skipped=len(listed) - len(tables),
+        )
+
+    def _ambiguous(self, tables: list[Entity]) -> set[str]:
+        """Those with a twin in another connection. To take either would be to guess where results belong."""
+        rivals = {table.guid: self._rival_names(table) for table in tables}
+        wanted = sorted({name for names in rivals.values() for name in names})
+        found = self.search.everything(TABLE_TYPES, [one_of("qualifiedName", wanted)], IDENTITY) if wanted else []
+        existing = {each["qualifiedName"] for each in found}
+        return {guid for guid, names in rivals.items() if not existing.isdisjoint(names)}
+
+    def _rival_names(self, table: Entity) -> list[str]:
+        own, datasources = table.connection, self._datasources
+        return [
+            other + table["qualifiedName"].removeprefix(own)
+            for other in self._connections
+            if other != own
+            and other.rpartition("/")[0] == own.rpartition("/")[0]
+            and datasources.get(other) == datasources.get(own)
+        ]
+
+    @cached_property
+    def _connections(self) -> list[str]:
+        return self.search.connections()
+
+    @cached_property
+    def _datasources(self) -> dict[str, str]:
+        return {each.qualified_name: each.datasource for each in self.settings.connections}
+
+    def _columns(self, tables: list[Entity]) -> dict[str, list[Entity]]:
+        """By the qualified name of their table."""
+        by_parent: dict[str, list[str]] = defaultdict(list)
+        for table in tables:
+            by_parent[PARENTS[table.header["typeName"] != "Table"]].append(table["qualifiedName"])
+        columns: dict[str, list[Entity]] = defaultdict(list)
+        if tables:
+            query = any_of([one_of(parent, names) for parent, names in by_parent.items()])
+            for column in self.search.everything(["Column"], [query], OF_A_COLUMN, COLUMNS_AT_A_TIME):
+                columns[_first(column[parent] for parent in PARENTS)].append(column)
+        return columns
+
+    def _in_order(self, columns: list[Entity]) -> tuple[Column, ...]:
+        """A nested column follows its parent, and is named `parent.child`."""
+        by_qualified_name = {column["qualifiedName"]: column for column in columns}
+
+        def ancestry(column: Entity) -> list[Entity]:
+            line = [column]
+            while (parent := by_qualified_name.get(line[0]["parentColumnQualifiedName"])) and parent not in line:
+                line.insert(0, parent)
+            return line
+
+        lines = sorted(map(ancestry, columns), key=lambda line: [(each["order"] or 0, each["name"]) for each in line])
+        return tuple(
+            Column(
+                name=".".join(each["name"] for each in line),
+                type=line[-1]["dataType"] or "",
+                description=_description(line[-1]),
+                tags=self._tags(line[-1]),
+                terms=tuple(term.id for term in _terms(line[-1])),
+            )
+            for line in lines
+        )
+
+    def _emails(self, usernames: set[str]) -> dict[str, str]:
+        wanted = sorted(usernames)
+        emails: dict[str, str] = {}
+        for start in range(0, len(wanted), USERS_AT_A_TIME):
+            chosen = json.dumps({"username": {"$in": wanted[start : start + USERS_AT_A_TIME]}})
+            params = {"filter": chosen, "limit": USERS_AT_A_TIME, "offset": 0}
+            users = object_in(self.api.request("GET", "/api/service/users", params=params)).get("records") or ()
+            emails |= {user["username"]: user.get("email") or "" for user in users}
+        return emails
+
+    def _tags(self, entity: Entity) -> tuple[str, ...]:
+        """A hash with no definition is a tag that was deleted."""
+        names = (self._tag_names.get(name) for name in entity.header.get("classificationNames") or ())
+        return tuple(sorted(tags_in(self.settings.tag_namespace, names)))
+
+    @cached_property
+    def _tag_names(self) -> dict[str, str]:
+        definitions = self.api.type_definitions("CLASSIFICATION", "classificationDefs")
+        return {each["name"]: each.get("displayName") or "" for each in definitions}
+
+
+def is_deprecated(table: Entity) -> bool:
+    return table["certificateStatus"] == "DEPRECATED"
+
+
+def deprecation_note(table: Entity) -> str:
+    return table["certificateStatusMessage"] or "" if is_deprecated(table) else ""
+
+
+def _description(entity: Entity) -> str:
+    return _first((entity[name] or "").strip() for name in DESCRIPTIONS)
+
+
+def _terms(entity: Entity) -> list[Term]:
+    names = {each["termGuid"]: each.get("displayText") or "" for each in entity.header.get("meanings") or ()}
+    return [Term(guid, name) for guid, name in sorted(names.items())]
+
+
+def _first(texts: Iterable[str | None]) -> str:
+    return next(filter(None, texts), "")

@@ -1,0 +1,141 @@
+"""Atlan's search, paged by creation time, so that no result is too large for it."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from integrations.connectors.atlan.api import SEARCH_TIMED_OUT, Api, error_code, object_in
+from integrations.connectors.base import ServerFault, TimedOut
+
+Query = dict[str, Any]
+
+TABLE_TYPES = ("Table", "View", "MaterialisedView")
+PAGE_SIZE, SMALLEST_PAGE = 300, 10
+GUIDS_AT_A_TIME = 100
+SMALLER_PAGES_SEC = 600
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    header: dict[str, Any]
+
+    def __getitem__(self, attribute: str) -> Any:
+        return (self.header.get("attributes") or {}).get(attribute)
+
+    @property
+    def guid(self) -> str:
+        return self.header["guid"]
+
+    @property
+    def connection(self) -> str:
+        return self["connectionQualifiedName"] or "/".join(self["qualifiedName"].split("/")[:3])
+
+
+class Position(NamedTuple):
+    """A crawler creates many entities in one millisecond, so the time alone does not say where a page ended."""
+
+    created_at: int = 0
+    read_at_that_time: int = 0
+
+    def after(self, entities: Sequence[Entity]) -> "Position":
+        last = entities[-1].header["createTime"]
+        ties = sum(each.header["createTime"] == last for each in entities)
+        return Position(last, ties + (self.read_at_that_time if last == self.created_at else 0))
+
+
+class Hits(NamedTuple):
+    entities: list[Entity]
+    roughly: int  # how many match in all
+    is_last: bool
+
+
+def equal(field: str, value: str) -> Query:
+    return {"term": {field: {"value": value}}}
+
+
+def alike(field: str, value: str) -> Query:
+    return {"term": {field: {"value": value, "case_insensitive": True}}}
+
+
+def one_of(field: str, values: Iterable[str]) -> Query:
+    return {"terms": {field: list(values)}}
+
+
+def all_of(queries: Iterable[Query]) -> Query:
+    return {"bool": {"filter": list(queries)}}
+
+
+def any_of(queries: Sequence[Query]) -> Query:
+    return queries[0] if len(queries) == 1 else {"bool": {"should": queries, "minimum_should_match": 1}}
+
+
+class Search:
+    """It never finds what is archived."""
+
+    def __init__(self, api: Api) -> None:
+        self.api, self.memory = api, api.context.memory
+
+    def page(
+        self, types: Sequence[str], filters: Sequence[Query], attributes: Sequence[str], start: Position, size: int
+    ) -> Hits:
+        query = [equal("__state", "ACTIVE"), one_of("__typeName.keyword", types), *filters]
+        if start.created_at:
+            query.append({"range": {"__timestamp": {"gte": start.created_at}}})
+        dsl = {
+            "from": start.read_at_that_time,
+            "size": (asked := min(size, self._largest_page() or size)),
+            "sort": [{"__timestamp": {"order": "asc"}}, {"__guid": {"order": "asc"}}],
+            "query": all_of(query),
+        }
+        body = {"dsl": dsl, "attributes": attributes, "includeClassificationNames": True, "suppressLogs": True}
+        try:
+            reply = self.api.request("POST", "/api/meta/search/indexsearch", json=body)
+        except TimedOut:
+            self._ask_for_less_than(asked)
+            raise
+        if error_code(reply) == SEARCH_TIMED_OUT and asked > SMALLEST_PAGE:
+            self._ask_for_less_than(asked)
+            return self.page(types, filters, attributes, start, asked // 2)
+        found = object_in(reply)
+        if not found.keys() & {"entities", "approximateCount"}:  # or every table would seem to be gone
+            raise ServerFault(f"{reply.peer} sent something other than a search result.")
+        entities, roughly = [Entity(each) for each in found.get("entities") or ()], found.get("approximateCount") or 0
+        # Neither a short page nor the count proves the end. Together they save a small look-up its empty page.
+        is_whole = not start.created_at and roughly == len(entities) < asked
+        return Hits(entities, roughly, is_last=is_whole or not entities)
+
+    def everything(
+        self, types: Sequence[str], filters: Sequence[Query], attributes: Sequence[str], size: int = PAGE_SIZE
+    ) -> list[Entity]:
+        found: dict[str, Entity] = {}
+        position = Position()
+        while True:
+            hits = self.page(types, filters, attributes, position, size)
+            is_new = any(each.guid not in found for each in hits.entities)
+            found |= {each.guid: each for each in hits.entities}
+            if hits.is_last:
+                return list(found.values())
+            if not is_new:
+                raise ServerFault("Atlan's search gave the same page twice.")
+            position = position.after(hits.entities)
+
+    def by_guid(self, types: Sequence[str], guids: Iterable[str], attributes: Sequence[str]) -> dict[str, Entity]:
+        wanted = list(dict.fromkeys(guids))
+        return {
+            each.guid: each
+            for start in range(0, len(wanted), GUIDS_AT_A_TIME)
+            for each in self.everything(types, [one_of("__guid", wanted[start : start + GUIDS_AT_A_TIME])], attributes)
+        }
+
+    def connections(self) -> list[str]:
+        return sorted(each["qualifiedName"] for each in self.everything(["Connection"], [], ["qualifiedName"]))
+
+    def _largest_page(self) -> int | None:
+        limit = self.memory.get("largest_page")
+        return limit["size"] if limit and time.time() < limit["until"] else None
+
+    def _ask_for_less_than(self, size: int) -> None:
+        self.memory.set(
+            "largest_page", {"size": max(size // 2, SMALLEST_PAGE), "until": time.time() + SMALLER_PAGES_SEC}
+        )

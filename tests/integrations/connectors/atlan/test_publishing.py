@@ -1,0 +1,279 @@
+"""Standings become Atlan's quality status and custom metadata."""
+
+import json
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from integrations.connectors.atlan import custom_metadata, pace, publishing
+from integrations.models import Lane
+from tests.standins.atlan.entities import POSTGRES
+from tests.support.api import report
+
+pytestmark = pytest.mark.usefixtures("integration")
+FAILING = {"id": "passed", "name": "passed", "city": "warned", "email": "failed"}
+REPLICA = "default/postgres/1800000000"
+
+
+def result_of(atlan, guid):
+    result = atlan.read_back(guid).asset_d_q_result
+    return result and result.value
+
+
+def reason(api, name="shop.public.orders"):
+    return api.asset(name)["catalogs"]["atlan"]["reason"]
+
+
+def test_a_result_sets_status_score_and_custom_metadata_and_nothing_else(api, atlan, worker):
+    guid = atlan.add_table("SHOP.PUBLIC.ORDERS", type_name="View", userDescription="Theirs")
+    theirs = atlan.add_set("Governance", {"Steward": "string"})
+    atlan.entities[guid]["businessAttributes"] = {theirs["name"]: {theirs["attributeDefs"][0]["name"]: "Finance"}}
+    asset = api.record(checks=FAILING, finished_at="2026-03-01T08:00:00Z")["asset"]
+    worker.drain()
+
+    view = atlan.read_back(guid)
+    assert (view.asset_d_q_result.value, view.asset_external_d_q_score_value) == ("FAIL", 75)
+    assert (view.name, view.user_description) == ("ORDERS", "Theirs")
+    ours = atlan.custom_metadata(guid)
+    assert asset["id"] in ours.pop("Details")
+    assert ours == {"Pass rate": 75, "Status": "FAILED", "Last run": 1772352000000}
+    assert atlan.custom_metadata(guid, "Governance") == {"Steward": "Finance"}
+    assert api.asset()["external_urn"] == {"atlan": guid}
+    assert api.asset()["catalogs"]["atlan"]["url"] == f"{atlan.url}/assets/{guid}/overview"
+
+
+def test_a_warning_passes_unless_warnings_fail(api, atlan, worker, path):
+    guid = atlan.add_table()
+    api.record(checks={"id": "warned"})
+    worker.drain()
+    assert (result_of(atlan, guid), atlan.custom_metadata(guid)["Status"]) == ("PASS", "WARNED")
+
+    api.change(path, config={"warnings_fail": True})
+    worker.drain()
+    assert (result_of(atlan, guid), atlan.custom_metadata(guid)["Pass rate"]) == ("FAIL", 0)
+
+
+def test_a_table_is_looked_up_once_and_a_rename_in_atlan_survives(api, atlan, worker):
+    guid = atlan.add_table()
+    api.record()
+    worker.drain()
+    atlan.entities[guid]["attributes"] |= {"name": "sales", "qualifiedName": f"{POSTGRES}/shop/public/sales"}
+    api.record(checks=FAILING)
+    worker.drain()
+
+    assert sum(b"name.keyword" in request.body for request in atlan.requests) == 1
+    assert atlan.count("typedefs") == 2
+    assert (result_of(atlan, guid), atlan.read_back(guid).name) == ("FAIL", "sales")
+
+
+def test_names_are_text_and_may_be_short_dotted_or_twins(api, atlan, worker):
+    names = ['shop.public.a"* OR \\', "shop.public.v1.events", "shop.public.Twin", "shop.public.twin"]
+    guids = [atlan.add_table(name) for name in (*names, "shop.sales.leads")]
+    api.post("validation-results", [report(name) for name in (*names, "sales.LEADS")])
+    worker.drain()
+
+    assert [api.asset(name)["external_urn"]["atlan"] for name in (*names, "sales.LEADS")] == guids
+
+
+def test_a_missing_archived_or_ambiguous_table_is_unmatched_until_it_is_linked_by_hand(api, atlan, integration, worker):
+    atlan.archive(atlan.add_table("shop.public.old"))
+    atlan.add_table("shop.public.elsewhere", "default/snowflake/1")
+    primary, replica = atlan.add_table(), atlan.add_table("SHOP.PUBLIC.ORDERS", REPLICA)
+    api.post("validation-results", [report(f"shop.public.{name}") for name in ("old", "elsewhere", "orders")])
+    worker.drain()
+
+    assert [each["status"] for each in api.deliveries(integration)] == ["unmatched"] * 3
+    assert "no table or view named shop.public.old" in reason(api, "shop.public.old")
+    assert all(word in reason(api) for word in ("ambiguous", primary, replica))
+    assert atlan.batches == []
+
+    asset = f"assets/{api.asset()['id']}"
+    assert "GUID" in str(api.patch(asset, {"external_urn": {"atlan": "-1"}}).json())
+    api.change(asset, external_urn={"atlan": "0b6f6c1e-5d0a-4a57-9a43-7c2f1f0e9d11"})
+    worker.drain()
+    assert "no table or view with the GUID 0b6f6c1e" in reason(api)
+    api.change(asset, external_urn={"atlan": replica})
+    worker.drain()
+    assert (result_of(atlan, primary), result_of(atlan, replica), reason(api)) == (None, "PASS", None)
+
+
+def test_naming_a_datasources_connection_settles_an_ambiguity(api, atlan, worker, path):
+    primary, replica = atlan.add_table(), atlan.add_table(connection=REPLICA)
+    api.record()
+    worker.drain()
+    assert (
+        api.patch(path, {"config": {"connections": [{"qualified_name": REPLICA, "datasource": "x"}]}}).status_code
+        == 400
+    )
+    api.change(path, config={"connections": [{"qualified_name": REPLICA, "datasource": "warehouse"}]})
+    worker.drain()
+
+    assert (result_of(atlan, primary), result_of(atlan, replica)) == (None, "PASS")
+
+
+def test_an_archived_table_is_not_written_to_and_its_successor_is_found(api, atlan, integration, worker):
+    old = atlan.add_table()
+    api.record()
+    worker.drain()
+    atlan.archive(old)
+    api.record(checks=FAILING)
+    worker.drain()
+    assert (api.deliveries(integration)[0]["status"], result_of(atlan, old)) == ("unmatched", "PASS")
+
+    del atlan.entities[old]
+    new = atlan.add_table()
+    api.record(checks=FAILING)
+    worker.drain()
+    assert (result_of(atlan, new), api.asset()["external_urn"]) == ("FAIL", {"atlan": new})
+
+
+def test_a_table_that_vanishes_during_the_write_costs_the_others_nothing(api, atlan, integration, worker):
+    kept, lost = atlan.add_table(), atlan.add_table("shop.public.lost")
+    atlan.fail(404, times=2, route="bulk", containing=lost, body={"errorCode": "ATLAS-404-00-00A"})
+    api.post("validation-results", [report(), report("shop.public.lost")])
+    worker.drain()
+
+    assert result_of(atlan, kept) == "PASS"
+    assert [each["status"] for each in api.deliveries(integration)] == ["unmatched", "delivered"]
+
+
+@pytest.mark.parametrize(("overwritten", "left"), [({}, None), ({"assetDQResult": "FAIL"}, "FAIL")])
+def test_deleting_an_asset_takes_away_only_what_we_put_there(api, atlan, worker, overwritten, left):
+    guid = atlan.add_table()
+    shared = atlan.add_set("Catalog Hub", {"Note": "string"})
+    atlan.entities[guid]["businessAttributes"] = {shared["name"]: {shared["attributeDefs"][0]["name"]: "Theirs"}}
+    asset = api.record()["asset"]
+    worker.drain()
+    assert atlan.custom_metadata(guid).keys() == {"Note", "Pass rate", "Status", "Last run", "Details"}
+    atlan.entities[guid]["attributes"] |= overwritten
+
+    api.delete(f"assets/{asset['id']}")
+    worker.drain()
+
+    assert (result_of(atlan, guid), atlan.read_back(guid).asset_external_d_q_score_value) == (left, None)
+    assert atlan.custom_metadata(guid) == {"Note": "Theirs"}
+
+
+def test_a_set_that_was_deleted_or_lost_an_attribute_is_made_whole(api, atlan, worker, monkeypatch):
+    guid = atlan.add_table()
+    api.record()
+    worker.drain()
+    atlan.sets.clear()
+    atlan.entities[guid]["businessAttributes"].clear()
+    api.record(checks=FAILING)
+    worker.drain()
+    assert atlan.custom_metadata(guid)["Pass rate"] == 75
+
+    archived = atlan.set_called()["attributeDefs"][0]
+    archived["options"]["isArchived"] = "true"
+    monkeypatch.setattr(custom_metadata, "TRUSTED_SEC", 0)
+    api.record()
+    worker.drain()
+    added = atlan.set_called()["attributeDefs"][-1]
+    assert added["displayName"] == archived["displayName"] == "Pass rate"
+    assert atlan.entities[guid]["businessAttributes"][atlan.set_called()["name"]][added["name"]] == 100
+
+
+def test_losing_the_race_to_create_the_set_uses_the_winners(api, atlan, worker):
+    guid = atlan.add_table()
+    atlan.add_set("Catalog Hub", {"Pass rate": "float", "Status": "string", "Last run": "string", "Details": "string"})
+    atlan.fail(200, route="typedefs", body={"businessMetadataDefs": []})
+    api.record(finished_at="2026-03-01T08:00:00Z")
+    worker.drain()
+
+    assert (len(atlan.sets), atlan.custom_metadata(guid)["Last run"]) == (1, "2026-03-01T08:00:00+00:00")
+
+
+def test_the_set_is_offered_on_a_connection_that_was_added_later(api, atlan, worker):
+    atlan.add_table()
+    api.record()
+    worker.drain()
+    atlan.add_table("shop.public.users", REPLICA)
+    api.record("shop.public.users")
+    worker.drain()
+
+    offered = [json.loads(each["options"]["applicableConnections"]) for each in atlan.set_called()["attributeDefs"]]
+    assert offered == [[POSTGRES, REPLICA]] * 4
+
+
+@pytest.mark.parametrize(
+    ("spoil", "said"),
+    [
+        (lambda atlan: setattr(atlan, "may_change_types", False), "have an Atlan admin create it"),
+        (lambda atlan: atlan.add_set("Catalog Hub", {"Status": "float"}), "'Status' is of type float"),
+        (lambda atlan: atlan.read_only.add(POSTGRES), "denied permission"),
+    ],
+)
+def test_what_needs_a_person_holds_the_queue(api, atlan, worker, path, spoil, said):
+    atlan.add_table()
+    spoil(atlan)
+    api.record()
+    worker.drain()
+
+    assert (api.read(path)["state"], api.read(path)["pending_deliveries"]) == ("needs_attention", 1)
+    assert said in api.read(path)["last_error"]
+
+
+def test_requests_grow_with_batches_which_shrink_when_atlan_is_slow(api, atlan, worker, monkeypatch):
+    reports = [report(f"shop.public.t{n}") for n in range(60)]
+    for each in reports:
+        atlan.add_table(each["asset"]["name"])
+    monkeypatch.setattr(publishing, "SLOW_SEC", 0)
+    for _ in range(2):
+        api.post("validation-results", reports)
+        worker.drain()
+
+    assert atlan.batches == [50, 10, 20, 20, 20]
+    assert atlan.count() == 2 * len(atlan.batches) + 3
+
+
+def test_near_the_rate_limit_it_pauses_without_an_error(api, atlan, worker, path, monkeypatch):
+    guid = atlan.add_table()
+    monkeypatch.setitem(pace.CEILINGS, "publishing", 5)
+    api.record()
+    worker.drain()
+    before = atlan.count()
+    api.record(checks=FAILING)
+    worker.drain()
+    assert atlan.count() == before
+    assert [api.read(path)[name] for name in ("state", "last_error", "pending_deliveries")] == ["ok", None, 1]
+
+    monkeypatch.setattr(pace, "time", SimpleNamespace(time=lambda: time.time() + 61))
+    worker.settle()
+    assert result_of(atlan, guid) == "FAIL"
+
+
+def test_a_429_that_names_no_time_is_waited_out_for_a_minute(api, atlan, worker):
+    atlan.fail(429)
+    api.record()
+    worker.drain()
+
+    assert Lane.objects.get(direction="outbound").not_before.timestamp() > time.time() + 50
+
+
+def test_an_oauth_token_is_minted_once_and_again_when_it_is_refused(api, atlan, worker, path):
+    guid = atlan.add_table()
+    client = {"config": {"client_id": "hub-client"}, "secrets": {"client_secret": atlan.client["clientSecret"]}}
+    assert "clear the other" in str(api.patch(path, client).json())
+    assert "config.client_id" in str(api.patch(path, {"auth_token": None, "secrets": client["secrets"]}).json())
+    api.change(path, auth_token=None, **client)
+    for _ in range(2):
+        api.record()
+        worker.drain()
+    assert atlan.count("oauth-clients") == 1
+
+    atlan.minted.clear()
+    api.record(checks=FAILING)
+    worker.drain()
+    assert (atlan.count("oauth-clients"), result_of(atlan, guid)) == (2, "FAIL")
+
+
+def test_the_connection_test_says_what_it_saw_and_writes_nothing(api, atlan, path):
+    assert "shows no table" in api.post(f"{path}/test").json()["message"]
+    atlan.add_table()
+    tested = api.post(f"{path}/test").json()
+
+    assert tested["ok"]
+    assert "about 1 tables" in tested["message"]
+    assert atlan.sets == {}
