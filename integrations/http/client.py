@@ -2,7 +2,8 @@
 
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from http.cookiejar import DefaultCookiePolicy
 from typing import Any
 from urllib.parse import urlsplit
@@ -61,6 +62,14 @@ class HttpClient:
         )
         other.finish_by = self.finish_by
         return other
+
+    @contextmanager
+    def finishing_by(self, moment: float) -> Iterator[None]:
+        before, self.finish_by = self.finish_by, min(moment, self.finish_by or moment)
+        try:
+            yield
+        finally:
+            self.finish_by = before
 
     def close(self) -> None:
         self._adapter.close()

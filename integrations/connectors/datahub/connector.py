@@ -1,38 +1,67 @@
 from collections.abc import Sequence
 from datetime import datetime
+from typing import IO
 
-from integrations.connectors.base import Capability, Connector, Context, NeedsPerson, Table, register
-from integrations.connectors.datahub import endpoints, locating, rest, tokens, urns
+from integrations.connectors.base import (
+    Capability,
+    ConfigFile,
+    Connector,
+    Context,
+    ImportedConfig,
+    Table,
+    Temporary,
+    register,
+)
+from integrations.connectors.datahub import endpoints, locating, recipes, tokens, urns
 from integrations.connectors.datahub.gms import Gms
+from integrations.connectors.datahub.kafka.route import uses_kafka
+from integrations.connectors.datahub.kafka.sink import KafkaSink
+from integrations.connectors.datahub.lite.gms import LiteGms
+from integrations.connectors.datahub.lite.sink import LiteSink
 from integrations.connectors.datahub.publishing import Publishing
 from integrations.connectors.datahub.reading import Reading
+from integrations.connectors.datahub.rest import RestSink
 from integrations.connectors.datahub.settings import DataHubSecrets, DataHubSettings
-
-# Not /config, which answers whatever the token.
-WHO_AM_I = "{ me { corpUser { username } } appConfig { appVersion } }"
 
 
 @register
 class DataHub(Publishing, Reading, Connector[DataHubSettings]):
+    """It reads from `gms` and writes to `sink`. The transport decides what those are."""
+
     kind = "datahub"
     label = "DataHub"
     settings_class = DataHubSettings
     secrets_class = DataHubSecrets
-    endpoint_help = "The address of GMS, such as http://datahub-gms:8080 or https://acme.acryl.io/gms."
+    endpoint_help = "The address of GMS, such as http://datahub-gms:8080 or https://acme.acryl.io/gms. Lite needs none."
 
     def __init__(self, context: Context[DataHubSettings]) -> None:
         super().__init__(context)
-        self.gms = Gms(context)
-        self.sink = rest.RestSink(self.gms, self.settings)
-        self.batch_size, self.batches_in_flight = rest.pace(self.settings)
+        if self.settings.transport == "lite":
+            self.gms = lite = LiteGms(context)
+            self.sink = LiteSink(lite.file, self.settings)
+        else:
+            self.gms = Gms(context)
+            rest = RestSink(self.gms, self.settings)
+            self.sink = KafkaSink(context, rest) if uses_kafka(context) else rest
+        self.batch_size, self.batches_in_flight = self.sink.batch_size, self.sink.batches_in_flight
 
     @classmethod
     def capabilities(cls, settings: DataHubSettings) -> frozenset[Capability]:
-        return cls.read_capabilities(settings) | {Capability.PUBLISH, Capability.PROFILE}
+        capabilities = cls.read_capabilities(settings) | {Capability.PUBLISH, Capability.PROFILE}
+        if settings.transport == "lite":
+            return capabilities - {Capability.FOLLOW} | {Capability.DOWNLOAD}
+        return capabilities
 
     @classmethod
     def clean_endpoint(cls, endpoint: str, settings: DataHubSettings) -> str:
+        if settings.transport == "lite" or (settings.transport == "kafka" and not endpoint):
+            return ""
         return endpoints.gms_address(super().clean_endpoint(endpoint, settings))
+
+    @classmethod
+    def identity(cls, endpoint: str, settings: DataHubSettings) -> object:
+        """REST and Kafka are two ways into one catalog."""
+        return settings.lite.type if settings.transport == "lite" else endpoint or None
 
     @classmethod
     def check_id(cls, catalog_id: str) -> None:
@@ -42,16 +71,37 @@ class DataHub(Publishing, Reading, Connector[DataHubSettings]):
     def check_table(cls, table: Table) -> None:
         locating.candidates(table)
 
-    def find_datasets(self, urns: Sequence[str]) -> locating.Found:
-        return locating.find_in_gms(self.gms, urns)
+    @classmethod
+    def import_config(cls, files: Sequence[ConfigFile], datasource: str) -> ImportedConfig | None:
+        return recipes.import_recipe(files)
 
-    def credentials_expire_at(self) -> datetime | None:
-        return tokens.expiry_of(self.context.secrets.auth_token)
+    def find_datasets(self, urns: Sequence[str]) -> locating.Found:
+        """Kafka is there to take writes while GMS cannot, so it does not wait for a look-up."""
+        if self.settings.transport == "kafka" and not self.context.endpoint:
+            return locating.Found({}, "the integration has no endpoint")
+        try:
+            return locating.find_in_gms(self.gms, urns)
+        except Temporary:
+            if not self.sink.works_without_gms():
+                raise
+            return locating.Found({}, "GMS did not answer")
+
+    def validate(self) -> None:
+        self.sink.validate()
 
     def test(self) -> str:
-        self.gms.refuse_frontend()
-        answer = self.gms.graphql(WHO_AM_I)
-        if not answer.data.get("me"):
-            raise NeedsPerson(f"DataHub did not say who this token belongs to: {answer.problem}")
-        version = (answer.data.get("appConfig") or {}).get("appVersion") or ""
-        return f"Connected to DataHub {version} as {answer.data['me']['corpUser']['username']}.".replace("  ", " ")
+        found = [self.gms.describe()] if self.context.endpoint or self.settings.transport == "lite" else []
+        return " ".join([*found, *self.sink.test()])
+
+    def warnings(self) -> list[str]:
+        return self.sink.warnings()
+
+    def credentials_expire_at(self) -> datetime | None:
+        return tokens.expiry_of(self.context.secrets.auth_token) if self.context.endpoint else None
+
+    def download(self) -> tuple[str, IO[bytes]]:
+        assert isinstance(self.gms, LiteGms)
+        return self.gms.file.path.name, self.gms.file.copy()
+
+    def close(self) -> None:
+        self.sink.close()

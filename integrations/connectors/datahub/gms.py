@@ -10,6 +10,8 @@ from integrations.connectors.datahub.settings import DataHubSettings
 from integrations.http.reply import Reply
 from integrations.http.retries import Retries
 
+# Not /config, which answers whatever the token.
+WHO_AM_I = "{ me { corpUser { username } } appConfig { appVersion } }"
 NO_ENDPOINT = "This integration has no endpoint, so it cannot read from DataHub. Add the address of GMS."
 
 
@@ -51,6 +53,15 @@ class Gms:
         if not isinstance(body, dict) or not body.keys() & {"data", "errors"}:
             raise ServerFault(f"{reply.peer} sent something other than a GraphQL answer.")
         return Answer(body.get("data") or {}, body.get("errors") or [])
+
+    def describe(self) -> str:
+        """From an authenticated call."""
+        self.refuse_frontend()
+        answer = self.graphql(WHO_AM_I)
+        if not answer.data.get("me"):
+            raise NeedsPerson(f"DataHub did not say who this token belongs to: {answer.problem}")
+        version = (answer.data.get("appConfig") or {}).get("appVersion") or ""
+        return f"Connected to DataHub {version} as {answer.data['me']['corpUser']['username']}.".replace("  ", " ")
 
     def json_of(self, reply: Reply) -> Any:
         """The body of a good reply. For a bad one, the error says so if the endpoint is to blame."""

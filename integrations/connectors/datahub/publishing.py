@@ -54,7 +54,7 @@ class Publishing(Publisher):
     def publish_profiles(self, updates: Sequence[ProfileUpdate]) -> Sequence[Outcome]:
         """A profile creates the dataset that it names, so even a confirmed link is looked up again."""
         found = self.find_datasets([update.table.catalog_id for update in updates])
-        if found.problem:
+        if found.problem and any(update.table.confirmed for update in updates):
             raise ServerFault(f"DataHub could not say which datasets it has: {found.problem}")
         self.sink.write(
             [

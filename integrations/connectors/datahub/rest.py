@@ -7,24 +7,21 @@ from integrations.connectors.base import ServerFault
 from integrations.connectors.datahub.aspects import Proposal
 from integrations.connectors.datahub.gms import Gms
 from integrations.connectors.datahub.settings import DataHubSettings
+from integrations.connectors.datahub.sink import Sink
 from integrations.http.reply import Reply
 
+TABLES_IN_A_BATCH = {"SYNC_BATCH": 100, "ASYNC_BATCH": 100, "SYNC": 20, "ASYNC": 4}
 MAX_PROPOSALS = 200
 MAX_BYTES = 15 * 1024 * 1024
 
 Encoded = tuple[Proposal, str]
 
 
-def pace(settings: DataHubSettings) -> tuple[int, int]:
-    """Tables in a batch, and batches in flight. A table is in one batch, so each URN keeps its order."""
-    if settings.mode == "SYNC":
-        return 20, 1
-    return 4 if settings.mode == "ASYNC" else 100, settings.max_threads
-
-
-class RestSink:
+class RestSink(Sink):
     def __init__(self, gms: Gms, settings: DataHubSettings) -> None:
         self.gms, self.settings = gms, settings
+        self.batch_size = TABLES_IN_A_BATCH[settings.mode]
+        self.batches_in_flight = 1 if settings.mode == "SYNC" else settings.max_threads
         # Learned anew each turn, at the price of one request, so that an upgraded server is noticed.
         self._in_batches = settings.mode.endswith("_BATCH")
 

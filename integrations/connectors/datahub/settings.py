@@ -7,6 +7,8 @@ from integrations.connectors.base.connector import MULTILINE, HeaderText, Pem
 from integrations.connectors.datahub.kafka.settings import KafkaSettings
 from integrations.connectors.datahub.lite.settings import LiteSettings
 
+MAX_THREADS, MAX_RETRIES = 32, 10
+
 
 class DataHubSettings(Settings):
     transport: Literal["rest", "kafka", "lite"] | None = Field(
@@ -16,8 +18,8 @@ class DataHubSettings(Settings):
     mode: Literal["SYNC_BATCH", "SYNC", "ASYNC", "ASYNC_BATCH"] = Field(
         "SYNC_BATCH", description="How REST writes go. In the ASYNC modes DataHub does not tell us what it refuses."
     )
-    max_threads: int = Field(15, ge=1, le=32, description="REST requests in flight at once.")
-    retry_max_times: int = Field(1, ge=0, le=10, description="Quick retries, before the outbox takes over.")
+    max_threads: int = Field(15, ge=1, le=MAX_THREADS, description="REST requests in flight at once.")
+    retry_max_times: int = Field(1, ge=0, le=MAX_RETRIES, description="Quick retries, before the outbox takes over.")
     retry_status_codes: list[Annotated[int, Field(ge=400, le=599)]] = Field(
         [429, 502, 503, 504], max_length=50, description="The HTTP statuses that get quick retries."
     )

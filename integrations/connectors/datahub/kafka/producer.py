@@ -1,0 +1,154 @@
+"""A connection to the brokers, on which a message counts only once it is acknowledged."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import Producer as Client
+
+from integrations.connectors.base import CatalogError, Context, NeedsPerson, Temporary
+from integrations.connectors.datahub.aspects import Proposal
+from integrations.connectors.datahub.kafka import registry, sasl
+from integrations.connectors.datahub.kafka.route import Route
+from integrations.connectors.datahub.settings import DataHubSettings
+from integrations.http.proxy import authority
+
+POLL_SECONDS = 0.02
+TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
+NOT_ALLOWED = (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.CLUSTER_AUTHORIZATION_FAILED)
+
+
+def make_client(route: Route, **more: Any) -> Client:
+    """Without `bootstrap.servers` it connects to nothing, and only tells whether the options are sound."""
+    options = {name: value for name, value in route.options.items() if not sasl.is_ours_to_handle(name)}
+    try:
+        return Client({**options, "log_level": 0, **more})
+    except KafkaException as error:
+        raise NeedsPerson(f"Kafka's client refused its settings: {error.args[0].str()}") from None
+
+
+@dataclass
+class _Receipts:
+    acknowledged: int = 0
+    oversized: list[Proposal] = field(default_factory=list)
+    error: KafkaError | None = None
+
+    def note(self, proposal: Proposal, error: KafkaError | None, _message: object = None) -> None:
+        if error is None:
+            self.acknowledged += 1
+        elif error.code() in TOO_LARGE:
+            self.oversized.append(proposal)
+        else:
+            self.error = self.error or error
+
+
+class Producer:
+    def __init__(self, context: Context[DataHubSettings], route: Route) -> None:
+        """This is the probe: within its time limit it has the schema and the topic, or raises a CatalogError."""
+        self.context, self.route = context, route
+        self._bootstrap = ",".join(authority(host, port) for host, port in route.brokers)
+        self._last_complaint = ""
+        finish_by = min(time.monotonic() + route.probe_seconds, context.http.finish_by or float("inf"))
+        sasl.check(context, route)
+        for host, port in route.brokers:
+            self._vet(host, port)
+        self._encoder = registry.fetch_encoder(context, route, finish_by)
+        more: dict[str, Any] = {"bootstrap.servers": self._bootstrap, "error_cb": self._hear_complaint}
+        if route.mechanism == "OAUTHBEARER":
+            token = sasl.token_for(context, route, finish_by)
+            more["oauth_cb"] = lambda _: tuple(token)
+        self._client = make_client(route, **more)
+        try:
+            self._vet_cluster(finish_by - time.monotonic())
+        except CatalogError:
+            self.close()
+            raise
+
+    def send(self, proposals: Sequence[Proposal]) -> list[Proposal]:
+        """Returns those that are too large for Kafka, once the broker has acknowledged all the others."""
+        receipts = _Receipts()
+        try:
+            for proposal in proposals:
+                self._queue(proposal, receipts)
+                if receipts.error:
+                    break
+            self._client.flush(self.context.settings.timeout_sec)
+        finally:
+            undelivered = len(proposals) - receipts.acknowledged - len(receipts.oversized)
+            self.context.journal.count("kafka_undelivered", undelivered)
+        if undelivered:
+            raise self._explain(receipts.error, undelivered)
+        return receipts.oversized
+
+    def close(self) -> None:
+        """What is still queued is dropped here, and sent again from the outbox."""
+        self._client.purge()
+        self._client.close()
+
+    def _queue(self, proposal: Proposal, receipts: _Receipts) -> None:
+        message = self._encoder.encode(proposal)
+        if len(message) > int(self.route.options["queue.buffering.max.kbytes"]) * 1024:  # no wait would make room
+            receipts.oversized.append(proposal)
+        elif not self._offer(proposal, message, receipts):
+            self._wait_for_room(partial(self._offer, proposal, message, receipts))
+
+    def _offer(self, proposal: Proposal, message: bytes, receipts: _Receipts) -> bool:
+        """False if the queue is full. The URN is the key, so each one's messages keep their order."""
+        try:
+            self._client.produce(
+                self.route.topic, message, proposal.urn.encode(), on_delivery=partial(receipts.note, proposal)
+            )
+        except BufferError:
+            return False
+        except KafkaException as error:
+            receipts.note(proposal, error.args[0])
+        return True
+
+    def _wait_for_room(self, offer: partial[bool]) -> None:
+        began, limit = time.monotonic(), self.context.settings.kafka.max_queue_full_block_seconds
+        self.context.journal.count("kafka_backpressure_engagements")
+        try:
+            while time.monotonic() < began + limit:
+                self._client.poll(POLL_SECONDS)
+                if offer():
+                    return
+        finally:
+            self.context.journal.count("kafka_backpressure_blocked_seconds", time.monotonic() - began)
+        raise Temporary(f"Kafka's queue was still full after max_queue_full_block_seconds ({limit:g}).")
+
+    def _vet_cluster(self, seconds: float) -> None:
+        """The client connects to a broker when it has a message for it, so this comes before any."""
+        try:
+            cluster = self._client.list_topics(self.route.topic, timeout=max(seconds, 0.1))
+        except KafkaException as error:
+            self._client.poll(0)
+            reason = self._last_complaint or error.args[0].str()
+            raise Temporary(f"Kafka at {self._bootstrap} cannot be reached ({reason}).") from None
+        for broker in cluster.brokers.values():
+            self._vet(broker.host, broker.port, "advertised ")
+        problem = cluster.topics[self.route.topic].error
+        if problem and problem.code() != KafkaError.LEADER_NOT_AVAILABLE:  # as while it is being created
+            raise NeedsPerson(f"Kafka cannot offer the topic {self.route.topic} ({problem.str()}). Check topic_routes.")
+
+    def _vet(self, host: str, port: int, adjective: str = "") -> None:
+        try:
+            self.context.policy.vet(host, port)
+        except NeedsPerson as error:
+            raise NeedsPerson(f"Kafka's {adjective}broker {error}") from None
+        except OSError:  # the client would ask again, and get an answer that nobody checked
+            raise Temporary(f"The name of Kafka's {adjective}broker {host} does not resolve.") from None
+
+    def _hear_complaint(self, error: KafkaError) -> None:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN:  # that one only sums up the others
+            self._last_complaint = error.str()[:300]
+
+    def _explain(self, error: KafkaError | None, undelivered: int) -> CatalogError:
+        if error and error.code() in NOT_ALLOWED:
+            return NeedsPerson(
+                f"Kafka denied permission to write to {self.route.topic}. Grant the account WRITE on it."
+            )
+        reason = error.str() if error else self._last_complaint or "timed out"
+        return Temporary(f"Kafka at {self._bootstrap} did not acknowledge {undelivered:,} messages ({reason}).")

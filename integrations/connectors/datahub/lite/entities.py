@@ -1,0 +1,161 @@
+"""Stored aspects in the shapes that GMS's GraphQL gives them, so that a file is read by the same rules as a server."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from integrations.connectors.datahub import fields, urns
+from integrations.connectors.datahub.answers import Json, inside
+from integrations.connectors.datahub.lite.file import Session
+
+MAX_FOLDER_DEPTH = 50
+PRESENCE = ("status", "deprecation", "siblings")
+BASICS = (*PRESENCE, "datasetProperties", "editableDatasetProperties", "ownership", "domains", "globalTags")
+FACTS = (*BASICS, "glossaryTerms", "structuredProperties", "schemaMetadata", "editableSchemaMetadata")
+# By type of entity: the aspects that GraphQL calls its `properties` and `editableProperties`.
+PROPERTIES = {
+    "tag": ("tagProperties", ""),
+    "domain": ("domainProperties", ""),
+    "corpuser": ("corpUserInfo", "corpUserEditableInfo"),
+    "corpGroup": ("corpGroupInfo", "corpGroupEditableInfo"),
+    "structuredProperty": ("propertyDefinition", ""),
+}
+
+
+class Entities:
+    """Reads one batch. Objects that a dataset refers to start as a bare URN, and are filled in together at the end."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._referred: dict[str, Json] = {}
+        self._columns: dict[str, Json] = {}
+
+    def datasets(self, wanted: Sequence[str], *, in_full: bool) -> list[Json]:
+        stored = self.session.aspects(wanted, FACTS if in_full else PRESENCE)
+        others = [urn for each in stored.values() for urn in inside(each, "siblings", "siblings") or ()]
+        siblings = self.session.aspects(others, BASICS)
+        entities = []
+        for urn in wanted:
+            aspects = stored.get(urn, {})
+            theirs = [
+                self._basics(each, siblings.get(each, {})) for each in inside(aspects, "siblings", "siblings") or ()
+            ]
+            entity = self._basics(urn, aspects) | self._details(urn, aspects)
+            entities.append(entity | {"exists": urn in stored, "siblings": {"siblings": theirs} if theirs else None})
+        for urn, aspects in self.session.aspects(list(self._columns), ["globalTags", "glossaryTerms"]).items():
+            self._columns[urn]["schemaFieldEntity"] = self._labels(aspects)
+        self._fill_referred()
+        return entities
+
+    def terms(self, wanted: Sequence[str]) -> list[Json]:
+        infos = self._infos(wanted, "glossaryTermInfo")
+        level = infos
+        for _ in range(MAX_FOLDER_DEPTH):
+            parents = {each["parentNode"] for each in level.values() if each.get("parentNode")} - infos.keys()
+            infos = infos | (level := self._infos(parents, "glossaryNodeInfo"))
+
+        def entity(urn: str) -> Json:
+            info = infos.get(urn)
+            return {
+                "urn": urn,
+                "properties": info and {"name": info.get("name"), "description": info.get("definition")},
+            }
+
+        def folders(urn: str) -> list[Json]:
+            path = [urn]
+            while (parent := infos.get(path[-1], {}).get("parentNode")) and parent not in path:
+                path.append(parent)
+            return [entity(each) for each in path[1:]]
+
+        return [entity(urn) | {"exists": urn in infos, "parentNodes": {"nodes": folders(urn)}} for urn in wanted]
+
+    def histories(self, wanted: Sequence[str]) -> list[Json]:
+        """Each dataset's last operation, and the latest run of each of its assertions."""
+        session = self.session
+        assertee = dict(
+            session.run_for(
+                f"SELECT urn, {session.field('asserteeUrn')} FROM metadata_aspect_v2 WHERE version = 0 "
+                f"AND aspect_name = 'assertionRunEvent' AND {session.field('asserteeUrn')} IN ({{}})",
+                wanted,
+            )
+        )
+        runs = session.newest(list(assertee), "assertionRunEvent", "timestampMillis")
+        assertions: dict[str, list[Json]] = defaultdict(list)
+        for urn, aspects in sorted(session.aspects(list(assertee), ["assertionInfo", "status"]).items()):
+            if not inside(aspects, "status", "removed"):
+                info = _assertion_info(aspects.get("assertionInfo", {}))
+                assertions[assertee[urn]].append({"urn": urn, "info": info, "runEvents": {"runEvents": [runs[urn]]}})
+        operations = session.newest(wanted, "operation", "lastUpdatedTimestamp")
+        return [
+            {"urn": urn, "operations": [operations[urn]] if urn in operations else [], "assertions": assertions[urn]}
+            for urn in wanted
+        ]
+
+    def _basics(self, urn: str, aspects: Json) -> Json:
+        domains = inside(aspects, "domains", "domains")
+        owners = inside(aspects, "ownership", "owners") or ()
+        return {
+            "urn": urn,
+            "status": aspects.get("status"),
+            "properties": aspects.get("datasetProperties"),
+            "editableProperties": aspects.get("editableDatasetProperties"),
+            "domain": {"domain": self._refer(domains[0])} if domains else None,
+            "ownership": {"owners": [{"owner": self._refer(each["owner"])} for each in owners]},
+            **self._labels(aspects),
+        }
+
+    def _details(self, urn: str, aspects: Json) -> Json:
+        properties = [
+            {"structuredProperty": self._refer(each["propertyUrn"]), "values": list(map(_typed, each["values"]))}
+            for each in inside(aspects, "structuredProperties", "properties") or ()
+        ]
+        edits = inside(aspects, "editableSchemaMetadata", "editableSchemaFieldInfo") or ()
+        columns = [self._column(urn, each) for each in inside(aspects, "schemaMetadata", "fields") or ()]
+        return {
+            "deprecation": aspects.get("deprecation"),
+            "structuredProperties": {"properties": properties},
+            "schemaMetadata": {"fields": columns},
+            "editableSchemaMetadata": {"editableSchemaFieldInfo": [self._field(each) for each in edits]},
+        }
+
+    def _column(self, dataset_urn: str, stored: Json) -> Json:
+        kind = next(iter(inside(stored, "type", "type") or ()), "").rpartition(".")[2].removesuffix("Type").upper()
+        column = self._field(stored) | {"nativeDataType": stored.get("nativeDataType"), "type": kind}
+        if urn := urns.column(dataset_urn, stored["fieldPath"]):
+            self._columns[urn] = column
+        return column
+
+    def _field(self, stored: Json) -> Json:
+        return {"fieldPath": stored["fieldPath"], "description": stored.get("description"), **self._labels(stored)}
+
+    def _labels(self, holder: Json) -> Json:
+        tags = [{"tag": self._refer(each["tag"])} for each in inside(holder, "globalTags", "tags") or ()]
+        terms = [{"term": {"urn": each["urn"]}} for each in inside(holder, "glossaryTerms", "terms") or ()]
+        return {"tags": {"tags": tags} if tags else None, "glossaryTerms": {"terms": terms} if terms else None}
+
+    def _refer(self, urn: str) -> Json:
+        return self._referred.setdefault(urn, {"urn": urn})
+
+    def _fill_referred(self) -> None:
+        stored = self.session.aspects(list(self._referred), [name for pair in PROPERTIES.values() for name in pair])
+        for urn, entity in self._referred.items():
+            aspects = stored.get(urn, {})
+            own, edited = PROPERTIES.get(urn.removeprefix("urn:li:").partition(":")[0], ("", ""))
+            entity |= {"properties": aspects.get(own), "editableProperties": aspects.get(edited)}
+            # Lite takes values of a property that nobody has defined.
+            entity["definition"] = aspects.get("propertyDefinition") or {"qualifiedName": fields.id_of(urn)}
+
+    def _infos(self, wanted: Iterable[str], aspect: str) -> dict[str, Json]:
+        return {urn: each[aspect] for urn, each in self.session.aspects(list(wanted), [aspect]).items() if each}
+
+
+def _typed(value: Any) -> Json:
+    """A member of a union is stored bare, or under the name of its type."""
+    [bare] = value.values() if isinstance(value, dict) else [value]
+    return {"stringValue" if isinstance(bare, str) else "numberValue": bare}
+
+
+def _assertion_info(stored: Json) -> Json:
+    about = stored.get("datasetAssertion") or {}
+    paths = [{"path": urn.removesuffix(")").rpartition(",")[2]} for urn in about.get("fields") or ()]
+    return stored | {"datasetAssertion": {"nativeType": about.get("nativeType"), "fields": paths}}

@@ -1,0 +1,54 @@
+"""A Lite file in the place of GMS: it answers the connector's own queries, told apart by what they ask for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from integrations.connectors.base import Context
+from integrations.connectors.datahub.answers import Json
+from integrations.connectors.datahub.gms import Answer, Gms
+from integrations.connectors.datahub.lite.entities import Entities
+from integrations.connectors.datahub.lite.file import LiteFile, Session
+from integrations.connectors.datahub.locating import is_live
+from integrations.connectors.datahub.settings import DataHubSettings
+
+DATASETS = "urn:li:dataset:"
+DATASETS_AFTER = "FROM metadata_aspect_v2 WHERE urn > ? AND urn < 'urn:li:dataset;'"  # ";" follows ":"
+
+
+class LiteGms(Gms):
+    def __init__(self, context: Context[DataHubSettings]) -> None:
+        super().__init__(context)
+        self.file = LiteFile(context.folder, context.settings.lite)
+
+    def graphql(self, query: str, **variables: Any) -> Answer:
+        with self.file.session() as session:
+            if "scrollAcrossEntities(" in query:
+                return Answer({"scrollAcrossEntities": _scroll(session, variables["scrollId"], variables["count"])}, [])
+            return Answer({"entities": _entities(Entities(session), query, variables["urns"], variables)}, [])
+
+    def describe(self) -> str:
+        with self.file.session() as session:
+            [(count,)] = session.run(f"SELECT count(DISTINCT urn) {DATASETS_AFTER}", DATASETS)
+        where = "/".join(self.file.path.parts[-3:])
+        return f"The DataHub Lite file has {count:,} dataset{'s' * (count != 1)}. It is {where} in CATALOG_HUB_HOME."
+
+
+def _scroll(session: Session, after: str | None, count: int) -> Json:
+    rows = session.run(f"SELECT DISTINCT urn {DATASETS_AFTER} ORDER BY urn LIMIT ?", after or DATASETS, count)
+    entities = Entities(session).datasets([urn for (urn,) in rows], in_full=True)
+    return {
+        "searchResults": [{"entity": each} for each in entities if is_live(each)],
+        "nextScrollId": rows[-1][0] if len(rows) == count else None,
+    }
+
+
+def _entities(entities: Entities, query: str, urns: Sequence[str], variables: Json) -> list[Json]:
+    if "on GlossaryTerm {" in query:
+        return entities.terms(urns)
+    if "runEvents(" in query:
+        page = slice(variables["start"], variables["start"] + variables["count"])
+        return [
+            each | {"assertions": {"total": len(each["assertions"]), "assertions": each["assertions"][page]}}
+            for each in entities.histories(urns)
+        ]
+    return entities.datasets(urns, in_full="schemaMetadata" in query)
