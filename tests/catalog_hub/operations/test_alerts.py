@@ -1,0 +1,220 @@
+import hashlib
+import hmac
+import math
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from catalog_hub.celery import app
+from catalog_hub.operations import tasks
+from catalog_hub.operations.models import AlertChannel, Notice, Watch
+from integrations.connectors.datahub.connector import DataHub
+from integrations.models import Lane
+from tests.standins.receivers import HOOK, MailServer, Webhook
+
+
+@pytest.fixture
+def watch(database, monkeypatch):
+    """A few rounds of what beat starts every ten seconds."""
+    for task in (tasks.review_integration, tasks.send_notices):
+        monkeypatch.setattr(app.tasks[task.name], "apply_async", lambda arguments, task=task, **_: task(*arguments))
+    return lambda: [tasks.watch_integrations() for _ in range(3)]
+
+
+@pytest.fixture
+def webhook(api):
+    with Webhook() as standin:
+        api.change("alerts", webhook_url=standin.hook_url, webhook_secret="signing-secret")
+        yield standin
+
+
+@pytest.fixture
+def mail(settings):
+    with MailServer() as server:
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT, settings.EMAIL_USE_TLS = "127.0.0.1", server.port, False
+        yield server
+
+
+@pytest.fixture
+def held(api, warehouse, datahub_integration, worker):
+    """The path of an integration whose token is rejected."""
+    path = f"catalog-integrations/{datahub_integration['id']}"
+    api.change(path, auth_token="revoked-token")
+    api.record()
+    worker.drain()
+    assert api.read(path)["state"] == "needs_attention"
+    return path
+
+
+def test_one_alert_and_one_all_clear_by_each_medium(api, webhook, mail, held, datahub, worker, watch):
+    api.change("alerts", emails=["oncall@acme.example"])
+    watch()
+    worker.settle(rounds=2)
+    watch()
+    api.change(held, auth_token=datahub.token)
+    worker.drain()
+    watch()
+
+    assert webhook.events == ["alert", "all_clear"]
+    assert [message["Subject"] for message in mail.messages] == [
+        "Catalog Hub, Acme: DataHub needs attention",
+        "Catalog Hub, Acme: DataHub is working again",
+    ]
+    assert mail.messages[0]["To"] == "oncall@acme.example"
+    text = webhook.accepted[0].json()["text"]
+    assert "HTTP 401" in text
+    assert "revoked-token" not in text
+    assert api.signed_in().get(text.splitlines()[-1]).status_code == 200
+
+
+def test_a_receiver_can_verify_the_signature(webhook, held, watch):
+    watch()
+
+    [request] = webhook.accepted
+    signed = request.headers["X-Catalog-Hub-Timestamp"].encode() + b"." + request.body
+    expected = hmac.new(b"signing-secret", signed, hashlib.sha256).hexdigest()
+    assert request.headers["X-Catalog-Hub-Signature"] == f"sha256={expected}"
+
+
+def test_saving_another_wrong_token_is_no_all_clear(api, webhook, held, worker, watch):
+    watch()
+    api.change(held, auth_token="still-the-wrong-one")
+    watch()
+    worker.drain()
+    watch()
+
+    assert webhook.events == ["alert"]
+
+
+def test_with_nothing_to_send_a_connection_test_decides_the_all_clear(
+    api, webhook, datahub, datahub_integration, worker, watch
+):
+    path = f"catalog-integrations/{datahub_integration['id']}"
+    api.change(path, auth_token="revoked-token")
+    worker.sync(api, datahub_integration)
+    watch()
+    api.change(path, auth_token="still-the-wrong-one")
+    watch()
+    asked = datahub.count()
+    watch()
+    assert (webhook.events, datahub.count()) == (["alert"], asked)
+
+    api.change(path, auth_token=datahub.token)
+    watch()
+    assert webhook.events == ["alert", "all_clear"]
+
+
+def test_an_outage_is_told_only_after_an_hour(api, warehouse, webhook, datahub, datahub_integration, worker, watch):
+    datahub.fail(503, times=math.inf, body={"message": "<!channel> down"})
+    api.record()
+    worker.drain()
+    watch()
+    assert webhook.events == []
+
+    Lane.objects.exclude(failing_since=None).update(failing_since=timezone.now() - timedelta(minutes=61))
+    watch()
+    datahub.recover()
+    worker.settle()
+    watch()
+
+    assert webhook.events == ["alert", "all_clear"]
+    text = webhook.accepted[0].json()["text"]
+    assert "failing for an hour" in text
+    assert "&lt;!channel&gt; down" in text
+
+
+def test_a_token_about_to_expire_is_told_once_and_so_is_its_renewal(
+    api, webhook, datahub_integration, watch, monkeypatch
+):
+    lifetimes = {"datahub-token": timedelta(days=3), "renewed-token": timedelta(days=90)}
+    monkeypatch.setattr(
+        DataHub, "credentials_expire_at", lambda self: timezone.now() + lifetimes[self.context.secrets.auth_token]
+    )
+    watch()
+    Watch.objects.update(review_at=timezone.now())
+    watch()
+    api.change(f"catalog-integrations/{datahub_integration['id']}", auth_token="renewed-token")
+    watch()
+
+    assert webhook.events == ["alert", "all_clear"]
+    assert "about to expire" in webhook.accepted[0].json()["text"]
+
+
+def test_messages_outlast_an_outage_of_their_receivers_and_keep_their_order(
+    api, webhook, mail, held, datahub, worker, watch
+):
+    api.change("alerts", emails=["oncall@acme.example"])
+    webhook.fail(503)
+    mail.is_down = True
+    watch()
+    api.change(held, auth_token=datahub.token)
+    worker.drain()
+    mail.is_down = False
+    watch()
+    assert (webhook.events, mail.messages) == ([], [])
+    assert b"answered HTTP 503" in api.signed_in().get("/o/acme/admin/alerts/").content
+
+    Notice.objects.update(due_at=timezone.now())
+    watch()
+    assert webhook.events == ["alert", "all_clear"]
+    assert len(mail.messages) == 2
+
+
+def test_another_organization_hears_nothing(other_api, held, watch):
+    with Webhook() as theirs:
+        other_api.change("alerts", webhook_url=theirs.hook_url)
+        watch()
+    assert theirs.requests == []
+
+
+def test_an_idle_round_is_two_queries(webhook, datahub_integration, watch, django_assert_num_queries):
+    watch()
+    with django_assert_num_queries(2):
+        tasks.watch_integrations()
+
+
+def test_the_webhook_is_sealed_and_never_shown(api, webhook):
+    page = api.signed_in().get
+    shown = [api.get("alerts"), api.get("audit-log"), page("/o/acme/admin/alerts/")]
+    everything = b"".join(reply.content for reply in shown).decode() + str(AlertChannel.objects.values().get())
+
+    assert api.read("alerts") == {"emails": [], "webhook_host": webhook.url.removeprefix("http://")}
+    assert HOOK not in everything
+    assert "signing-secret" not in everything
+
+
+def test_the_address_guard_holds_on_saving_and_on_sending(api, webhook, settings):
+    settings.DATASOURCE_NETWORK_ALLOWLIST = []
+
+    assert "DATASOURCE_NETWORK_ALLOWLIST" in api.patch("alerts", {"webhook_url": webhook.url}).json()["webhook_url"][0]
+    assert api.post("alerts/test").json()["ok"] is False
+    assert webhook.requests == []
+
+
+@pytest.mark.parametrize(
+    ("body", "field"),
+    [
+        ({"emails": ["oncall@acme.example"]}, "emails"),  # the hub has no mail server
+        ({"emails": ["nobody"]}, "emails.0"),
+        ({"webhook_url": "ftp://127.0.0.1/hook"}, "webhook_url"),
+        ({"webhook_secret": "with no webhook"}, "webhook_url"),
+        ({"slack": "yes"}, "slack"),
+    ],
+)
+def test_bad_settings_are_refused_by_name(api, body, field):
+    reply = api.patch("alerts", body)
+    assert (reply.status_code, list(reply.json())) == (400, [field])
+
+
+def test_the_admin_page_saves_keeps_tests_and_removes_a_webhook(api):
+    admin, page = api.signed_in("technical_admin"), "/o/acme/admin/alerts/"
+    with Webhook() as webhook:
+        assert b"Not an e-mail address" in admin.post(page, {"emails": "nobody"}).content
+        admin.post(page, {"webhook_url": webhook.hook_url})
+        admin.post(page, {"webhook_url": ""})
+        assert b"The test message was sent" in admin.post(f"{page}test/", follow=True).content
+        admin.post(page, {"remove_webhook": "on"})
+        assert b"nowhere to go" in admin.post(f"{page}test/", follow=True).content
+    assert webhook.events == ["test"]
