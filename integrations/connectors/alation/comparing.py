@@ -3,7 +3,6 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
 
 from integrations.connectors.alation import finding
 from integrations.connectors.alation.client import SCHEMAS, Client, NoSuchObject, Row
@@ -15,14 +14,7 @@ from integrations.connectors.base import Export, Table, Unmatched
 
 class Comparison:
     def __init__(self, client: Client, scope: Scope, items: Sequence[Export]) -> None:
-        self.client, self.scope = client, scope
-        # Once a table has been found, its id is cheaper to ask for than its name.
-        self.items = [
-            replace(item, table=replace(item.table, catalog_id=item.handle["table_id"]))
-            if item.handle and item.handle["table_id"]
-            else item
-            for item in items
-        ]
+        self.client, self.scope, self.items = client, scope, items
         self.found = finding.find(client, [item.table for item in self.items], self._places)
         self.columns = finding.columns_of(client, (row for row in self.found if isinstance(row, dict)))
         self.schema_keys = self._schema_keys(item.table for item, row in self._pairs() if row is None)

@@ -6,7 +6,7 @@ So it is done only once Alation shows it, whatever the jobs said, and any step c
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
@@ -14,7 +14,7 @@ from integrations.connectors.alation.client import Client, Row, in_words
 from integrations.connectors.alation.comparing import Comparison
 from integrations.connectors.alation.jobs import ATTEMPTS, Job, Jobs, lots, waiting
 from integrations.connectors.alation.names import ds_id_of
-from integrations.connectors.alation.planning import Plan
+from integrations.connectors.alation.planning import Plan, Stage
 from integrations.connectors.alation.scope import Scope
 from integrations.connectors.base import Done, Export, Exporter, Location, Outcome, Rejected, Table, Waiting
 
@@ -33,6 +33,7 @@ class Attempt:
             "stage": int(self.plan.stage) if self.jobs else 0,
             "failures": self.failures,
             "table_id": str(self.plan.table["id"]) if self.plan.table else "",
+            "new_key": self.plan.new_key.lower(),
             "report": _report(self.plan),
         }
 
@@ -59,7 +60,7 @@ class Exporting(Exporter):
             for item in items
             if any(job.running for job in _jobs_of(item, jobs))
         }
-        due = [item for item in items if item.table.asset_id not in steps]
+        due = [_with_known_id(item, jobs) for item in items if item.table.asset_id not in steps]
         for item, plan in zip(due, Comparison(self.client, self.scope, due).plans(), strict=True):
             steps[item.table.asset_id] = self._next_step(plan, jobs, dry_run) if isinstance(plan, Plan) else plan
         _start((step for step in steps.values() if isinstance(step, Attempt)), jobs)
@@ -72,7 +73,8 @@ class Exporting(Exporter):
         handle = plan.item.handle
         if dry_run or not plan.changes:
             return self._done(plan)
-        if not handle and plan.memory.get("writing") not in (None, plan.item.memory.get("writing")):
+        has_new_texts = plan.memory.get("writing") not in (None, plan.item.memory.get("writing"))
+        if has_new_texts and not handle and plan.stage > Stage.SCHEMA:
             # Stored before they are sent: after a lost reply, our own descriptions would pass for a steward's.
             return Waiting(Attempt(plan).handle(), timedelta(0), memory=plan.memory)
         if not handle or plan.stage > handle["stage"]:
@@ -112,6 +114,18 @@ def _start(attempts: Iterable[Attempt], jobs: Jobs) -> None:
 
 def _jobs_of(item: Export, jobs: Jobs) -> list[Job]:
     return [jobs.read(id) for id in item.handle["jobs"]] if item.handle else []
+
+
+def _with_known_id(item: Export, jobs: Jobs) -> Export:
+    """Once a table has been found or created, its id takes fewer requests to ask for than its name."""
+    if item.table.catalog_id or not item.handle:
+        return item
+    created = (
+        job.ids.get(item.handle["new_key"]) for job in _jobs_of(item, jobs) if item.handle["stage"] == Stage.TABLE
+    )
+    return replace(
+        item, table=replace(item.table, catalog_id=item.handle["table_id"] or next(filter(None, created), ""))
+    )
 
 
 def _report(plan: Plan) -> dict[str, Any]:

@@ -71,6 +71,8 @@ def locate(client: Client, tables: Sequence[Table]) -> list[Row | Unmatched]:
 def _by_name(client: Client, ds_id: int, places: Sequence[Place]) -> dict[tuple[str, str], dict[int, Row]]:
     """By schema and name in lower case, and under the schema "" as well."""
     rows: list[Row] = []
+    # Each query names its schemas as well as its tables, so those of one schema go together.
+    places = sorted(places, key=lambda place: place.schema_parts[-1:])
     with contextlib.suppress(NoSuchObject):
         for group in ([each for each in places if each.schema], [each for each in places if not each.schema]):
             rows += client.rows_for(TABLES, map(_filters, group), ds_id=ds_id, order_by="id")

@@ -43,8 +43,16 @@ class Job:
         """Why it failed, or what it held against single schemas, tables or columns."""
         if self.failed:
             return [f"Alation's job {self.id} failed: {in_words([self.message, self.result]) or 'it gave no reason'}"]
-        parts = [part for part in self.result if isinstance(part, dict)] if isinstance(self.result, list) else []
-        return [f"Job {self.id} said: {in_words(error)}" for part in parts for error in part.get("errors") or ()]
+        return [f"Job {self.id} said: {in_words(error)}" for error in self._listed("errors")]
+
+    @cached_property
+    def ids(self) -> dict[str, str]:
+        """Of the schemas, tables or columns that it wrote, by key in lower case."""
+        return {each["key"].lower(): str(each["id"]) for each in self._listed("mapping")}
+
+    def _listed(self, name: str) -> list[Any]:
+        parts = self.result if isinstance(self.result, list) else []
+        return [each for part in parts if isinstance(part, dict) for each in part.get(name) or ()]
 
 
 class Jobs:

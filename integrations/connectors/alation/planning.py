@@ -39,6 +39,7 @@ class Plan:
     ds_id: int
     sync_descriptions: bool
     table: Row | None = None  # if Alation has it
+    new_key: str = ""  # if not
     changes: list[Change] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -63,7 +64,7 @@ class Plan:
         if schema_key is None:
             schema_key = key_under(self.ds_id, home.schema_parts)
             self.changes.append(Change(Stage.SCHEMA, "POST", SCHEMAS, {"key": schema_key}, f"schema {schema_key}"))
-        key = key_under(schema_key, [home.table])
+        key = self.new_key = key_under(schema_key, [home.table])
         body = {"key": key} | self._description(self.item.description)
         self.changes.append(Change(Stage.TABLE, "POST", TABLES, body, f"table {key}"))
         self._columns(key, ())
