@@ -1,11 +1,12 @@
 """A form for each kind of catalog, made from its connector's declaration."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from django import forms
 from unfold import widgets
 
-from integrations.connectors.base import Connector, Secrets, Settings
+from integrations.connectors.base import Connector, Settings
 from integrations.models import CatalogIntegration
 from integrations.sync import configuring
 from tenants.admin import fields
@@ -13,8 +14,12 @@ from tenants.admin.base import ServiceForm
 from tenants.inputs import patch_between
 from tenants.schemas import current_organization
 
-RARE_SETTINGS = ("timeout_sec", "ca_certificate", "disable_ssl_verification", "logging_level")
-RARE_SECRETS = tuple(name for name in Secrets.model_fields if name != "auth_token")
+RARELY_NEEDED = {
+    "TLS, headers and logs": (
+        "timeout_sec", "ca_certificate", "disable_ssl_verification", "client_certificate", "client_key",
+        "extra_headers", "logging_level",
+    ),
+}  # fmt: skip
 
 
 class SecretArea(widgets.UnfoldAdminTextareaWidget):
@@ -90,16 +95,21 @@ def form_for(connector: type[Connector[Any]]) -> type[IntegrationForm]:
 
 
 def fieldsets_for(connector: type[Connector[Any]], has_secrets: bool) -> list[tuple[str | None, dict[str, Any]]]:
-    secrets = [name for name in connector.secrets_class.model_fields if name not in RARE_SECRETS]
     # The vendor's own settings first, then those that every kind has.
-    settings = sorted(connector.settings_class.model_fields, key=lambda name: name in Settings.model_fields)
-    connection = [*(["endpoint"] if connector.endpoint_help else []), *map(_secret_field_name, secrets)]
-    rare = [*(f"config__{name}" for name in RARE_SETTINGS), *map(_secret_field_name, RARE_SECRETS)]
+    declared = sorted(connector.settings_class.model_fields, key=lambda name: name in Settings.model_fields)
+    every_setting = list(fields.fields_for(connector.settings_class, "config", {}))
+    by_name = {name: [each for each in every_setting if each.split("__")[1] == name] for name in declared}
+    by_name |= {name: [_secret_field_name(name)] for name in connector.secrets_class.model_fields}
+
+    def take(names: Iterable[str]) -> list[str]:
+        return [field for name in names for field in by_name.pop(name, ())]
+
+    connection = [*(["endpoint"] if connector.endpoint_help else []), *take(connector.sign_in_fields)]
+    by_name.pop("auth_token", None)
+    folded = {title: take(names) for title, names in {**connector.form_sections, **RARELY_NEEDED}.items()}
+    connection += [*take(connector.secrets_class.model_fields), *(["forget"] if has_secrets else []), "enabled"]
     return [
-        (
-            f"Connection to {connector.label}",
-            {"fields": [*connection, *(["forget"] if has_secrets else []), "enabled"]},
-        ),
-        ("Settings", {"fields": [f"config__{name}" for name in settings if name not in RARE_SETTINGS]}),
-        ("TLS, headers and logs", {"fields": rare, "classes": ["collapse"]}),
+        (f"Connection to {connector.label}", {"fields": connection}),
+        ("Settings", {"fields": take(declared)}),
+        *((title, {"fields": names, "classes": ["collapse"]}) for title, names in folded.items()),
     ]

@@ -57,12 +57,29 @@ class JsonField(forms.JSONField):
         return InvalidJSONInput(data or "")  # shown again just as it was typed
 
 
+class TextOrJsonField(JsonField):
+    """Plain text, unless it is a JSON object."""
+
+    widget = widgets.UnfoldAdminTextareaWidget(attrs={"rows": 2, "class": "hub-code", "spellcheck": "false"})
+
+    def prepare_value(self, value: Any) -> Any:
+        return value if isinstance(value, str) else super().prepare_value(value)
+
+    def to_python(self, value: Any) -> Any:
+        text = (value or "").strip()
+        return super().to_python(text) if text.startswith("{") else text or None
+
+
 def fields_for(model: type[BaseModel], prefix: str, stored: Mapping[str, Any]) -> dict[str, forms.Field]:
-    """An empty field means the default, which it shows as its placeholder."""
+    """An empty field means the default, which it shows as its placeholder. A nested model gives several fields."""
     fields = {}
     for name, info in model.model_fields.items():
-        field = fields[f"{prefix}__{name}"] = _field(name, info)
-        field.initial = stored.get(name, _default(info) if isinstance(field, forms.BooleanField) else None)
+        if nested := _nested_model(info):
+            for nested_name, field in fields_for(nested, f"{prefix}__{name}", stored.get(name) or {}).items():
+                fields[nested_name], field.required = field, field.required and info.is_required()
+        else:
+            field = fields[f"{prefix}__{name}"] = _field(name, info)
+            field.initial = stored.get(name, _default(info) if isinstance(field, forms.BooleanField) else None)
     return fields
 
 
@@ -71,7 +88,10 @@ def values_of(
 ) -> dict[str, Any]:
     values = {}
     for name, info in model.model_fields.items():
-        value = cleaned[f"{prefix}__{name}"]
+        if nested := _nested_model(info):
+            value = values_of(nested, f"{prefix}__{name}", cleaned, stored.get(name) or {}) or None
+        else:
+            value = cleaned[f"{prefix}__{name}"]
         untouched_switch = isinstance(value, bool) and value == _default(info) and name not in stored
         if value not in (None, "") and not untouched_switch:
             values[name] = value
@@ -94,6 +114,11 @@ def plain_type(annotation: Any) -> Any:
         options = [each for each in get_args(annotation) if each is not NoneType]
         return plain_type(options[0]) if len(options) == 1 else annotation
     return annotation
+
+
+def _nested_model(info: FieldInfo) -> type[BaseModel] | None:
+    kind = plain_type(info.annotation)
+    return kind if isinstance(kind, type) and issubclass(kind, BaseModel) else None
 
 
 def _default(info: FieldInfo) -> Any:
@@ -120,10 +145,13 @@ def _field(name: str, info: FieldInfo) -> forms.Field:
     container = get_origin(kind) or kind
     if container in (list, tuple) and plain_type(get_args(kind)[0]) is str:
         return LinesField(**common | {"help_text": escape(f"{help_text} One on each line.".strip())})
-    if container in (list, tuple, dict, set, frozenset) or (isinstance(kind, type) and issubclass(kind, BaseModel)):
-        field = JsonField(**common | {"help_text": escape(f"{help_text} As JSON.".strip())})
+    if container in (list, tuple, dict, set, frozenset):
+        says_how = "JSON" in help_text or "{" in help_text
+        field = JsonField(**common | {"help_text": escape(help_text if says_how else f"{help_text} As JSON.".strip())})
         if example := next(iter(info.examples or ()), default):
             field.widget.attrs["placeholder"] = json.dumps(example)
         return field
+    if container in (Union, UnionType):
+        return TextOrJsonField(**common)
     attrs: dict[str, Any] = {"rows": 3} if is_multiline(info) else {}
     return text_field(label, help_text, required=info.is_required(), **attrs, **placeholder)

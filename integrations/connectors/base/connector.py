@@ -169,6 +169,9 @@ class Connector(ABC, Generic[S]):
     settings_class: ClassVar[type[Settings]]
     secrets_class: ClassVar[type[Secrets]] = Secrets
     endpoint_help: ClassVar[str] = ""  # empty if it takes no endpoint
+    # For the admin's form, by the names of settings and secrets: those beside the endpoint, and those folded away.
+    sign_in_fields: ClassVar[Sequence[str]] = ("auth_token",)
+    form_sections: ClassVar[Mapping[str, Sequence[str]]] = {}
     # Items in one call of publish or export, and how many such calls may run at once, on threads.
     batch_size: int = 50
     batches_in_flight: int = 1

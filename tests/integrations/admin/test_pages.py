@@ -35,6 +35,7 @@ def test_an_integration_is_added_with_only_what_was_typed(api, admin, datahub):
 
 def test_saving_an_untouched_form_changes_nothing_and_a_secret_can_be_removed(api, admin, datahub_integration):
     config = {"warnings_fail": True, "badge": "last_run", "retry_status_codes": [503], "lite": {"type": "sqlite"}}
+    config["kafka"] = {"connection": {"bootstrap": "127.0.0.1:9", "producer_config": {"linger.ms": 5}}}
     before = api.change(f"catalog-integrations/{datahub_integration['id']}", config=config)
     path = f"{INTEGRATIONS}{before['id']}/change/"
 

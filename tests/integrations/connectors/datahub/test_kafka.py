@@ -178,7 +178,9 @@ def test_an_outage_of_gms_does_not_hold_up_kafka(api, datahub, cluster, connect,
     ("fault", "said"),
     [("broker", "cannot be reached"), ("hang", "did not answer within"), ("topic", "Check kafka.topic_routes")],
 )
-def test_a_failed_probe_falls_back_to_rest_with_a_warning(api, datahub, cluster, registry, connect, worker, fault, said):
+def test_a_failed_probe_falls_back_to_rest_with_a_warning(
+    api, datahub, cluster, registry, connect, worker, fault, said
+):
     integration = connect(cluster)
     {"broker": cluster.close, "hang": registry.hang, "topic": lambda: setattr(registry, "topic", "other")}[fault]()
     for status in ("passed", "failed"):
