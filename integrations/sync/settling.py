@@ -119,6 +119,8 @@ class Settlement:
                     status__in=[DeliveryStatus.UNMATCHED, DeliveryStatus.FAILED],
                     kind=DeliveryKind.METADATA,
                 ).update(status=DeliveryStatus.SUPERSEDED)
+                # The export may have made, or found, the table that a badge was waiting for.
+                queueing.retry_unmatched(turn.integration, [id for id in self._exported if id in self._locations])
             self._record_health()
         return self._trouble is None
 
