@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from integrations.connectors.atlan.api import Api
-from integrations.connectors.atlan.custom_metadata import STATUS, CustomMetadata, MetadataSet
+from integrations.connectors.atlan.custom_metadata import DETAILS, LAST_RUN, STATUS, CustomMetadata, MetadataSet
 from integrations.connectors.atlan.locating import Locator
 from integrations.connectors.atlan.publishing import RESULT, result_for
 from integrations.connectors.atlan.reading import CERTIFICATE, deprecation_note, is_deprecated
@@ -55,9 +55,21 @@ def _assertions(table: Entity, metadata: MetadataSet | None) -> tuple[Assertion,
     ours, shown, ran_at = status and result_for(status), table[RESULT], table[RULES_RAN_AT]
     assertions = []
     if metadata and ours:
-        name = f"{metadata.display_name}'s status in Atlan"
-        assertions.append(Assertion(name, "passed" if ours == "PASS" else "failed", is_ours=True))
+        assertions.append(
+            Assertion(
+                f"{metadata.display_name}'s status in Atlan",
+                "passed" if ours == "PASS" else "failed",
+                _moment(metadata.read(table, LAST_RUN)),
+                is_ours=True,
+                hub_url=metadata.read(table, DETAILS) or "",
+            )
+        )
     if shown and (shown != ours or ran_at):
-        at = datetime.fromtimestamp(ran_at / 1000, UTC) if ran_at else None
-        assertions.append(Assertion("Atlan's quality status", "passed" if shown == "PASS" else "failed", at))
+        assertions.append(
+            Assertion("Atlan's quality status", "passed" if shown == "PASS" else "failed", _moment(ran_at))
+        )
     return tuple(assertions)
+
+
+def _moment(milliseconds: object) -> datetime | None:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC) if milliseconds and isinstance(milliseconds, int) else None
