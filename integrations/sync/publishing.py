@@ -1,8 +1,7 @@
 """A round of badges or profiles: find each table, remember the intent, send."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import datetime
 from uuid import UUID
 
 from integrations.connectors.base import (
@@ -15,9 +14,10 @@ from integrations.connectors.base import (
     Unmatched,
     Update,
 )
-from integrations.models import DeliveryKind, Purpose
+from integrations.models import DeliveryKind
 from integrations.sync import linking
 from integrations.sync.dispatch import Dispatch
+from integrations.sync.leaving import leave_old_tables
 from integrations.sync.parcels import Parcel
 from integrations.sync.settling import Settlement, store_placements
 from integrations.sync.sharing import Sharers
@@ -65,47 +65,13 @@ class Round:
         self.parcels = [parcel for parcel in self.parcels if parcel.asset_id not in lost]
         for parcel in self.parcels:
             self.tables[parcel.asset_id] = self._located(parcel)
-        if not self._leave_old_tables(list(unmatched)):
-            return False
+        bound_for = {each: self.tables[each.asset_id].catalog_id for each in self.parcels}
+        held = leave_old_tables(self.turn, self.settlement, bound_for | dict.fromkeys(unmatched, ""), self.tables)
+        self.parcels = [parcel for parcel in self.parcels if parcel not in held]
         for parcel, outcome in unmatched.items():
-            self.settlement.add(parcel, outcome)
+            if parcel not in held:
+                self.settlement.add(parcel, outcome)
         return self.settlement.add_failures(dispatch)
-
-    def _leave_old_tables(self, unmatched: list[Parcel]) -> bool:
-        """A status must not stay on a table that the asset no longer resolves to. Returns whether none does."""
-        moved = [each for each in self.parcels if each.placement.catalog_id != self.tables[each.asset_id].catalog_id]
-        leaving = [
-            each for each in moved + unmatched if each.placement.catalog_id and each.placement.purpose == Purpose.BADGE
-        ]
-        if not (leaving and self.publisher.one_status_per_table):
-            return True
-        by_table = {each.placement.catalog_id: each for each in leaving}
-        staying = Sharers(self.turn.integration, by_table, without=[each.asset_id for each in leaving])
-
-        def farewell(parcel: Parcel) -> Update:
-            old = replace(self.tables[parcel.asset_id], catalog_id=parcel.placement.catalog_id, confirmed=True)
-            return staying.joined(Update(table=old, standing=None, memory=parcel.placement.memory))
-
-        dispatch = Dispatch(self.turn, lambda batch: self.publisher.publish([farewell(each) for each in batch]))
-        dispatch.send(list(by_table.values()))
-        dispatch.refused.clear()  # an old table that is closed to us must not keep the status from the new one
-        if dispatch.stop or dispatch.faulted:
-            self.settlement.add_failures(dispatch)
-            return False
-        for parcel in leaving:
-            parcel.placement.catalog_id, parcel.placement.memory = "", {}
-        return True
-
-    def take_turns(self, busy_until: Mapping[str, datetime]) -> None:
-        """Keep one parcel for each table. The others stay pending, so that no write can overtake another."""
-        first: dict[str, Parcel] = {}
-        for parcel in self.parcels:
-            catalog_id = self.tables[parcel.asset_id].catalog_id
-            if parcel.handle is None and catalog_id in busy_until:
-                self.settlement.postpone(parcel, busy_until[catalog_id])
-            else:
-                first.setdefault(catalog_id, parcel)
-        self.parcels = list(first.values())
 
     def _located(self, parcel: Parcel) -> Table:
         table = self.tables[parcel.asset_id]
@@ -170,7 +136,7 @@ def send_badges(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> No
     this.remember(lambda parcel: this.publisher.intend(update_for(parcel)))
     if this.publisher.one_status_per_table:
         sharers = Sharers(turn.integration, [parcel.placement.catalog_id for parcel in this.parcels], loaded=standings)
-        this.take_turns(sharers.busy_until())
+        this.parcels = sharers.one_for_each_table(this.parcels, settlement)
         this.send(lambda batch: this.publisher.publish([sharers.joined(update_for(parcel)) for parcel in batch]))
     else:
         this.send(lambda batch: this.publisher.publish([update_for(parcel) for parcel in batch]))

@@ -59,6 +59,13 @@ class Settlement:
         for delivery in self._touch(parcel.deliveries):
             delivery.due_at = until
 
+    def unplace(self, parcel: Parcel) -> None:
+        """Nothing of its asset is in the catalog any more. It stays pending."""
+        parcel.placement.catalog_id, parcel.placement.memory = "", {}
+        self._placements[parcel.placement.id] = parcel.placement
+        for delivery in self._touch(parcel.deliveries):
+            delivery.handle = None
+
     def add(self, parcel: Parcel, outcome: Outcome, *, was_linked: bool = False) -> None:
         """`was_linked`: it went to an id from an earlier round, so if that is gone a search may find another."""
         self._placements[parcel.placement.id] = parcel.placement
@@ -98,13 +105,17 @@ class Settlement:
             self._trouble = stop, timedelta.max
         return self._trouble is None
 
+    def store_so_far(self) -> None:
+        """For a later step of the round that reads deliveries or placements."""
+        with self.turn.writing():
+            self._store_rows()
+
     def commit(self) -> bool:
         """Returns whether the lane may go on at once."""
         turn = self.turn
         with turn.writing():
             linking.store_locations(turn.integration, self._locations, self._gone)
-            bulk.update(list(self._deliveries.values()), DELIVERY_FIELDS)
-            store_placements(self._placements.values())
+            self._store_rows()
             if self._retracted:
                 Placement.objects.filter(id__in=self._retracted).delete()
             if self._found_at_last:
@@ -123,6 +134,10 @@ class Settlement:
                 queueing.retry_unmatched(turn.integration, [id for id in self._exported if id in self._locations])
             self._record_health()
         return self._trouble is None
+
+    def _store_rows(self) -> None:
+        bulk.update(list(self._deliveries.values()), DELIVERY_FIELDS)
+        store_placements(self._placements.values())
 
     def _record_health(self) -> None:
         lane, deliveries = self.turn.lane, self.turn.integration.deliveries

@@ -6,11 +6,12 @@ The table shows their standings as one, so that none of them can paint over anot
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from uuid import UUID
 
 from integrations.connectors.base import Standing, Update
 from integrations.models import CatalogIntegration, DeliveryKind, DeliveryStatus, Purpose
+from integrations.sync.parcels import Parcel
+from integrations.sync.settling import Settlement
 from integrations.sync.standings import load_standings
 from integrations.sync.tables import tables_of
 from tenants.assets.models import DataAsset
@@ -25,11 +26,10 @@ class Sharers:
         catalog_ids: Collection[str],
         *,
         loaded: Mapping[UUID, Standing] | None = None,
-        without: Collection[UUID] = (),
     ) -> None:
         self.integration = integration
         placements = integration.placements.filter(purpose=Purpose.BADGE, catalog_id__in=catalog_ids)
-        self._table_of = dict(placements.exclude(asset_id__in=without).values_list("asset_id", "catalog_id"))
+        self._table_of = dict(placements.values_list("asset_id", "catalog_id"))
         known = dict(loaded or {})
         if others := DataAsset.objects.slim().in_bulk(list(self._table_of.keys() - known.keys())):
             known |= load_standings(integration, others, tables_of(integration, others.values()), {})
@@ -37,12 +37,20 @@ class Sharers:
         for asset_id in sorted(self._table_of.keys() & known.keys()):
             self._standings[self._table_of[asset_id]][asset_id] = known[asset_id]
 
-    def busy_until(self) -> dict[str, datetime]:
-        """The tables on which the catalog is still working, each with when it is next asked."""
+    def one_for_each_table(self, parcels: Sequence[Parcel], settlement: Settlement) -> list[Parcel]:
+        """The others stay pending, also while the catalog works on that table, so that no write overtakes another."""
         waiting = self.integration.deliveries.filter(
             asset_id__in=self._table_of, status=DeliveryStatus.PENDING, handle__isnull=False
         ).exclude(kind__in=[DeliveryKind.PROFILE, DeliveryKind.METADATA])
-        return {self._table_of[asset_id]: due_at for asset_id, due_at in waiting.values_list("asset_id", "due_at")}
+        busy_until = {self._table_of[id]: due_at for id, due_at in waiting.values_list("asset_id", "due_at")}
+        first: dict[str, Parcel] = {}
+        for parcel in parcels:
+            catalog_id = parcel.placement.catalog_id
+            if parcel.handle is None and catalog_id in busy_until:
+                settlement.postpone(parcel, busy_until[catalog_id])
+            else:
+                first.setdefault(catalog_id, parcel)
+        return list(first.values())
 
     def joined(self, update: Update) -> Update:
         standings = self._standings[update.table.catalog_id]
@@ -50,6 +58,10 @@ class Sharers:
             return update
         # Another asset may have written since, so this one's memory does not say what the table shows.
         return replace(update, standing=merged(list(standings.values())), resend=True)
+
+    def left_by(self, update: Update) -> Update:
+        staying = [each for id, each in self._standings[update.table.catalog_id].items() if id != update.table.asset_id]
+        return replace(update, standing=merged(staying) if staying else None, resend=True)
 
 
 def merged(standings: Sequence[Standing]) -> Standing:

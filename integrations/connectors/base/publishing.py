@@ -41,7 +41,7 @@ class Publisher(ABC):
     # Takes each run as well as the standing. Otherwise only the newest delivery counts.
     keeps_history = False
     # Assets that resolve to one table then come as one update, with their standings merged. When an asset moves, its
-    # old table gets an update too, with the old memory; a job that this one starts is not waited for.
+    # old table gets an update too, with the old memory.
     one_status_per_table = False
 
     @abstractmethod
