@@ -22,6 +22,7 @@ class Alation(Checking, Reading, Exporting, Connector[AlationSettings]):
     settings_class = AlationSettings
     secrets_class = AlationSecrets
     endpoint_help = "The address of Alation, such as https://acme.alationcloud.com."
+    sign_in_fields = ("client_id", "client_secret", "user_id", "refresh_token", "auth_token")
     batch_size = 500  # Alation advises large calls, one at a time
 
     def __init__(self, context: Context[AlationSettings]) -> None:

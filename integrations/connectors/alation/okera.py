@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from integrations.connectors.alation.scope import covers_nothing
 from integrations.connectors.base import ConfigFile, ImportedConfig, okera
 
 KEYS = ("alation_host", "alation_token", "alation_objects", "mapped_alation_fields")
@@ -41,7 +42,8 @@ def _read_config(config: okera.Section, imported: ImportedConfig) -> None:
 
 def _read_objects(objects: okera.Section, imported: ImportedConfig) -> None:
     sources = list(filter(_has_values, objects.sections("data_sources")))
-    imported.changes["config"]["scope"] = [_scope_entry(each) for each in sources]
+    scope = imported.changes["config"]["scope"] = [_scope_entry(each) for each in sources]
+    imported.warnings.extend(covers_nothing(each["ds_id"]) for each in scope if not (each["schemas"] or each["tables"]))
     imported.warnings.extend(objects.unknown_keys("data_sources"))
     imported.warnings.extend(warning for each in sources for warning in each.unknown_keys("id", "schemas", "tables"))
 

@@ -53,7 +53,8 @@ class Reading(Discoverer):
         if cursor and cursor["listing"] in queries:
             at, following, unmet, warnings = queries.index(cursor["listing"]), cursor["page"], cursor["unmet"], []
         else:  # also if the scope was changed under a walk
-            at, following, unmet, warnings = 0, None, [], self._tagger.warnings() if listings else []
+            at, following, unmet = 0, None, []
+            warnings = self.scope.warnings + (self._tagger.warnings() if listings else [])
         tables: dict[int, Row] = {}
         errors = []
         for listing in listings[at : at + LISTINGS_IN_A_PAGE]:

@@ -9,6 +9,10 @@ from integrations.connectors.alation.settings import ScopeEntry
 from integrations.connectors.base import Source, Table
 
 
+def covers_nothing(ds_id: int) -> str:
+    return f"Data source {ds_id} lists no schemas or tables, so it covers nothing."
+
+
 @dataclass
 class Area:
     """The scope within one data source. Both dicts are by name in lower case."""
@@ -38,7 +42,7 @@ class Scope:
         self.warnings: list[str] = []
         for entry in entries:
             if not (entry.schemas or entry.tables):
-                self.warnings.append(f"Data source {entry.ds_id} lists no schemas or tables, so it covers nothing.")
+                self.warnings.append(covers_nothing(entry.ds_id))
             elif entry.ds_id not in self.sources:
                 self.warnings.append(
                     f"Data source {entry.ds_id} is left out: no datasource has it as its alation_ds_id. "
