@@ -1,0 +1,102 @@
+"""Signing in to Collibra, and paging through its REST API."""
+
+import base64
+from collections.abc import Callable, Iterator, Mapping
+from http import HTTPStatus
+from typing import Any
+
+from integrations.connectors.base import Context, NeedsPerson, ServerFault
+from integrations.connectors.base.minting import Minted, SharedToken, mint_for_client
+from integrations.connectors.collibra.settings import CollibraSettings
+from integrations.http.reply import Reply
+
+REST = "/rest/2.0"
+PAGE_SIZE = 1000
+NO_CREDENTIALS = "Collibra has no credentials yet. Save a username and password, a token, or an OAuth client."
+
+Row = dict[str, Any]
+Position = dict[str, Any]  # in a listing: how many rows came before, and the cursor if there is one
+START: Position = {"offset": 0, "cursor": ""}
+
+
+class Client:
+    """It never opens a session, since that would end the account's other ones."""
+
+    def __init__(self, context: Context[CollibraSettings]) -> None:
+        self.context = context
+        self._token = SharedToken(context.memory, self._mint)
+
+    def warnings(self) -> list[str]:
+        saved = [name for name in ("client_secret", "auth_token", "password") if getattr(self.context.secrets, name)]
+        if len(saved) > 1:
+            return [f"Only {saved[0]} is used to sign in to Collibra. To use {' or '.join(saved[1:])}, remove it."]
+        return [] if saved else [NO_CREDENTIALS]
+
+    def send(self, method: str, path: str, **body: Any) -> Reply:
+        def request(credentials: str) -> Reply:
+            url = self.context.endpoint + path
+            reply = self.context.http.request(method, url, headers={"Authorization": credentials}, **body)
+            self.context.journal.debug(f"{method} {path}: HTTP {reply.status}")
+            return reply
+
+        secrets = self.context.secrets
+        if secrets.client_secret:
+            return self._token.send(lambda token: request(f"Bearer {token}"))
+        if secrets.auth_token:
+            return request(f"Bearer {secrets.auth_token}")
+        if secrets.password:
+            pair = f"{self.context.settings.username}:{secrets.password}"
+            return request(f"Basic {base64.b64encode(pair.encode()).decode()}")
+        raise NeedsPerson(NO_CREDENTIALS)
+
+    def get(self, path: str, **params: Any) -> Row:
+        return self.send("GET", REST + path, params=params).raise_for_status().json()
+
+    def find(self, path: str) -> Row | None:
+        """None if there is no such thing."""
+        reply = self.send("GET", REST + path)
+        return None if reply.status == HTTPStatus.NOT_FOUND else reply.raise_for_status().json()
+
+    def page(self, path: str, params: Mapping[str, Any], position: Position) -> tuple[list[Row], Position | None]:
+        """Old releases have no cursors, so after a full page that came without one, go on by offset."""
+        paging = {"cursor": position["cursor"]} if "cursor" in position else position
+        body = self.get(path, **params, **paging, limit=PAGE_SIZE)
+        rows, cursor = body["results"], body.get("nextCursor")
+        following = {"offset": position["offset"] + len(rows)}
+        if cursor and "cursor" in position:
+            if cursor == position["cursor"]:
+                raise ServerFault(f"Collibra's listing of {path} does not advance.")
+            return rows, following | {"cursor": cursor}
+        could_be_cut = len(rows) >= min(body.get("limit") or PAGE_SIZE, PAGE_SIZE) and not position.get("cursor")
+        return rows, following if could_be_cut else None
+
+    def rows(self, path: str, **params: Any) -> Iterator[Row]:
+        position: Position | None = START
+        while position:
+            rows, position = self.page(path, params, position)
+            yield from rows
+
+    def sweep(self, path: str, params: Mapping[str, Any], keep: Callable[[Row], bool], saves: int) -> list[Row] | None:
+        """Filter a whole listing, in place of `saves` single requests. None once those prove to be the cheaper way.
+
+        Collibra neither filters by several assets nor counts a listing, so its length shows only on the way.
+        """
+        kept: list[Row] = []
+        position: Position | None = START
+        for _ in range(saves // 2):
+            assert position
+            rows, position = self.page(path, params, position)
+            kept += filter(keep, rows)
+            if position is None:
+                return kept
+        return None
+
+    def _mint(self) -> Minted:
+        context, scope = self.context, self.context.settings.oauth_scope
+        return mint_for_client(
+            context.http,
+            f"{context.endpoint}/rest/oauth/v2/token",
+            context.settings.client_id,
+            context.secrets.client_secret,
+            **({"scope": scope} if scope else {}),
+        )

@@ -1,0 +1,123 @@
+"""The Database and Schema that a table belongs in: those that Collibra has, else new ones."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from integrations.connectors.collibra.assets import Asset
+from integrations.connectors.collibra.client import Row
+from integrations.connectors.collibra.details import Related
+from integrations.connectors.collibra.instance import Instance
+from integrations.connectors.collibra.jobs import Command, amend, named, upsert
+from integrations.connectors.collibra.names import Place
+
+
+class NameTaken(Exception):
+    def __init__(self, name: str, wanted: str) -> None:
+        super().__init__(f"In Collibra, {name} is the name of another asset than this {wanted}. Rename one of them.")
+
+
+@dataclass(frozen=True)
+class Parent:
+    name: str  # as Collibra spells it
+    reference: Row
+    commands: tuple[Command, ...] = ()  # that create it, and what it lies in
+    details: tuple[str, ...] = ()
+
+
+class Hierarchy:
+    def __init__(self, collibra: Instance, places: Collection[Place]) -> None:
+        self.collibra, self.types, self.separator = collibra, collibra.types, collibra.names.separator
+        self._parents: dict[tuple[str, str], Parent] = {}
+        self._existing: dict[tuple[str, str], list[Asset]] = defaultdict(list)
+        self._told: set[str] = set()
+        databases = defaultdict(set)
+        for place in places:
+            databases[place.domain_id].add((place.prefix + place.parts[0]).lower())
+        for domain_id, names in databases.items():
+            self._read(domain_id, names)
+        schemas = [asset.id for found in self._existing.values() for asset in found if self._is_schema(asset)]
+        to_database = Related(self.types.database_has_schema, "source")
+        details = collibra.details.read(schemas, (), [to_database])
+        self._database_ids = {id: min(details[id].related[to_database], default=None) for id in schemas}
+
+    def parent_of(self, place: Place) -> Parent:
+        """Raises NameTaken."""
+        database = place.prefix + place.parts[0]
+        if len(place.parts) == 2:
+            return self._database(place, database)
+        key = place.domain_id, (database + self.separator + place.parts[1]).lower()
+        if key not in self._parents:
+            self._parents[key] = self._schema(place, database)
+        return self._parents[key]
+
+    def relation_to(self, place: Place) -> Row:
+        """Of a table to its parent. The suffix is the role of the asset that is listed."""
+        types = self.types
+        key = f"{types.table_in_database}:TARGET" if len(place.parts) == 2 else f"{types.schema_contains_table}:SOURCE"
+        return {key: [self.parent_of(place).reference]}
+
+    def news_of(self, place: Place) -> list[str]:
+        """What is created for a table's sake, for the run's log. The first table to need it tells of it."""
+        news = [detail for detail in self.parent_of(place).details if detail not in self._told]
+        self._told.update(news)
+        return news
+
+    def _read(self, domain_id: str, databases: set[str]) -> None:
+        def is_near(asset: Asset) -> bool:
+            return asset.name.lower() in databases or self._head(asset) in databases
+
+        # Of any type: a command would turn whatever bears the name into a Database or a Schema.
+        for asset in self.collibra.assets.search(domain_id, databases, is_near):
+            self._existing[domain_id, asset.name.lower()].append(asset)
+
+    def _schema(self, place: Place, database_name: str) -> Parent:
+        name = database_name + self.separator + place.parts[1]
+        found = self._find(place.domain_id, name, self.types.database_schema, "schema")
+        if found and self._database_ids[found.id]:  # which may lie in another domain
+            return Parent(found.name, {"id": found.id})
+        database = self._database(place, database_name)
+        if found:
+            name, command, detail = found.name, amend(found.id), f"schema {found.name} put in its database"
+        else:
+            name = database.name + self.separator + place.parts[1]
+            command, detail = (
+                upsert(place.domain_id, name, place.parts[1], self.types.database_schema),
+                f"+ schema {name}",
+            )
+        command["relations"] = {f"{self.types.database_has_schema}:SOURCE": [database.reference]}
+        return Parent(name, command["identifier"], (*database.commands, command), (*database.details, detail))
+
+    def _database(self, place: Place, name: str) -> Parent:
+        key = place.domain_id, name.lower()
+        if key not in self._parents:
+            if found := self._find(place.domain_id, name, self.types.database, "database"):
+                self._parents[key] = Parent(found.name, {"id": found.id})
+            elif id := self._database_elsewhere(place, name):
+                self._parents[key] = Parent(name, {"id": id})
+            else:
+                command = upsert(place.domain_id, name, place.parts[0], self.types.database)
+                self._parents[key] = Parent(name, named(place.domain_id, name), (command,), (f"+ database {name}",))
+        return self._parents[key]
+
+    def _database_elsewhere(self, place: Place, name: str) -> str | None:
+        """That of the domain's other schemas. A namesake in another domain counts only if a prefix identifies it."""
+        for (domain_id, _), assets in self._existing.items():
+            for asset in assets if domain_id == place.domain_id else ():
+                if self._head(asset) == name.lower() and (id := self._database_ids.get(asset.id)):
+                    return id
+        namesakes = self.collibra.assets.called(name, self.types.database) if place.prefix else []
+        return namesakes[0].id if len(namesakes) == 1 else None
+
+    def _find(self, domain_id: str, name: str, type_id: str, wanted: str) -> Asset | None:
+        namesakes = sorted(self._existing.get((domain_id, name.lower()), ()), key=lambda asset: asset.name != name)
+        found = next((asset for asset in namesakes if self.collibra.assets.is_a(asset, type_id)), None)
+        if namesakes and not found:
+            raise NameTaken(namesakes[0].name, wanted)
+        return found
+
+    def _is_schema(self, asset: Asset) -> bool:
+        return self.collibra.assets.is_a(asset, self.types.database_schema)
+
+    def _head(self, asset: Asset) -> str:
+        return asset.name.rpartition(self.separator)[0].lower()
