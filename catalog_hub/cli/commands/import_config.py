@@ -1,0 +1,54 @@
+"""`catalog-hub import-config`"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+from catalog_hub.cli import okera, output
+from catalog_hub.cli.client import Hub
+from catalog_hub.cli.errors import CommandError
+
+CONFIG = "config.yaml"
+
+
+def add_commands(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "import-config",
+        help="set an integration up from a DataHub recipe, or from Okera's files for Collibra or Alation",
+        description="Okera's assets.yaml or objects.yaml is found by itself. The variables collibra_username, "
+        "collibra_password, collibra_password_file and alation_token win over config.yaml.",
+        epilog="Exits with 0 if imported; 1 if refused, and then nothing was changed; 2 if the hub was not reached.",
+    )
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help=f"by default $CONF, else ./{CONFIG}")
+    parser.add_argument("--datasource", metavar="NAME", help="for Collibra's scope, if the hub has several")
+    parser.add_argument("--json", action="store_true", help="print the hub's reply")
+    parser.set_defaults(run=_import_config)
+
+
+def _import_config(options: argparse.Namespace) -> None:
+    paths = dict.fromkeys(path / CONFIG if os.path.isdir(path) else path for path in options.files or [_default()])
+    files: list[Any]
+    files, warnings = okera.completed([okera.LocalFile(path) for path in paths])
+    _, reply = Hub.from_environment().upload("catalog-integrations/import", files, {"datasource": options.datasource})
+    reply["warnings"] = [*warnings, *reply["warnings"]]
+    if options.json:
+        output.show_json(reply)
+        return
+    standing = [warning for integration in reply["integrations"] for warning in integration["warnings"]]
+    for warning in dict.fromkeys([*reply["warnings"], *standing]):
+        output.warn(warning)
+    output.say(f"Read {', '.join(str(file.path) for file in files)}.")
+    for integration in reply["integrations"]:
+        where = f", for {integration['endpoint']}" if integration["endpoint"] else ""
+        output.say(f"Saved the {integration['kind']} integration{where}.")
+
+
+def _default() -> Path:
+    if named := os.environ.get("CONF"):
+        return Path(os.path.expanduser(named))
+    if not os.path.exists(CONFIG):
+        raise CommandError(f"There is no {CONFIG} here. Name a file, or set CONF to its path.")
+    return Path(CONFIG)
