@@ -27,10 +27,6 @@ class ErrorBudget:
         self.pause_for = str(error) if len(self.times) > self.allowed else ""
         self._store()
 
-    @property
-    def is_overdrawn(self) -> bool:
-        return bool(self.pause_for)
-
     def pause_if_overdrawn(self, now: float) -> None:
         """Apart from `spend`, so that the engine sees the error itself and can find the item that causes it."""
         last_error, self.pause_for = self.pause_for, ""

@@ -1,0 +1,1 @@
+"""Google Knowledge Catalog, whose API is still named Dataplex."""

@@ -1,0 +1,111 @@
+"""Requests to Dataplex, BigQuery and Resource Manager, and what their errors mean."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import quote
+
+from integrations.connectors.base import CatalogError, Context, NeedsPerson, Refused, ServerFault, Temporary
+from integrations.connectors.base.minting import SharedToken
+from integrations.connectors.knowledge_catalog.credentials import NO_KEY, Credentials, routed
+from integrations.connectors.knowledge_catalog.quotas import Pacer, Quota
+from integrations.http.reply import Reply
+
+DATAPLEX = "https://dataplex.googleapis.com/v1/"
+BIGQUERY = "https://bigquery.googleapis.com/bigquery/v2/"
+RESOURCE_MANAGER = "https://cloudresourcemanager.googleapis.com/v3/"
+RATE = re.compile(r"per[ _]?(minute|second|day)|\brate|requests", re.IGNORECASE)
+CAPACITY = re.compile(r"\b(full|maximum|at most|too many (terms|categories)|per glossary|limit of \d)", re.IGNORECASE)
+
+
+class Refusal(Refused):
+    """Google will not do it as things stand."""
+
+
+class Denied(Refusal):
+    pass
+
+
+class NotFound(Refusal):
+    pass
+
+
+class AlreadyExists(Refusal):
+    pass
+
+
+class Full(Refusal):
+    pass
+
+
+class Throttled(Temporary):
+    """Others use the same quotas, so pacing cannot rule this out."""
+
+
+class Google:
+    def __init__(self, context: Context[Any], credentials: Credentials) -> None:
+        self.context, self.credentials = context, credentials
+        self._token = SharedToken(context.memory, credentials.mint)
+
+    @cached_property
+    def pacer(self) -> Pacer:
+        return Pacer(self.context.memory.ledger)
+
+    def dataplex(self, method: str, name: str, quota: Quota | None, body: Any = None, **params: Any) -> dict[str, Any]:
+        """Raises NotYet if the quota has no room."""
+        if quota:
+            self.pacer.take(quota, place_of(name))
+        return self.call(method, DATAPLEX + quote(name, safe="/:"), body, **params)
+
+    def pages(self, name: str, quota: Quota, field: str, **params: Any) -> Iterator[dict[str, Any]]:
+        while True:
+            page = self.dataplex("GET", name, quota, **params)
+            yield from page.get(field, ())
+            if not page.get("nextPageToken"):
+                return
+            if page["nextPageToken"] == params.get("pageToken"):
+                raise ServerFault(f"Google sends the same page of {field} again and again.")
+            params["pageToken"] = page["nextPageToken"]
+
+    def call(self, method: str, url: str, body: Any = None, **params: Any) -> dict[str, Any]:
+        if not self.credentials.are_allowed:  # the operator may have taken it back since a token was minted
+            raise NeedsPerson(NO_KEY)
+        reply = self._token.send(
+            lambda token: self.context.http.request(
+                method, routed(url), headers={"Authorization": f"Bearer {token}"}, json=body, params=params
+            )
+        )
+        self.context.journal.debug(f"{method} {url}: HTTP {reply.status}")
+        if not reply.ok:
+            raise _refusal_of(reply, may_be_full=method == "POST" and url.endswith(("/terms", "/categories")))
+        answer = reply.json() if reply.body else {}
+        if not isinstance(answer, dict):
+            raise ServerFault(f"{reply.peer} sent a reply that is not a JSON object.")
+        return answer
+
+
+def place_of(name: str) -> str:
+    """The project and the location that a resource's name starts with."""
+    return "/".join(name.partition(":lookup")[0].split("/")[:4])
+
+
+def _refusal_of(reply: Reply, may_be_full: bool) -> CatalogError:
+    """A status that means what it does everywhere else is raised from here."""
+    status, said = "", f"HTTP {reply.status}: {reply.detail}".removesuffix(": ")
+    with contextlib.suppress(CatalogError, TypeError, LookupError):
+        status = reply.json()["error"]["status"]
+    if may_be_full and reply.status in (400, 429) and CAPACITY.search(said) and not RATE.search(said):
+        return Full(said)
+    # BigQuery reports a rate limit as 403.
+    if reply.status == HTTPStatus.TOO_MANY_REQUESTS or (reply.status == 403 and b"rateLimitExceeded" in reply.body):
+        return Throttled(f"Google asks for fewer requests ({said}).", reply.retry_after)
+    if reply.status == HTTPStatus.CONFLICT:
+        return AlreadyExists(said) if status == "ALREADY_EXISTS" else Temporary(f"Google was in conflict ({said}).")
+    if reply.status in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
+        return Denied(said) if reply.status == HTTPStatus.FORBIDDEN else NotFound(said)
+    with contextlib.suppress(Refused):
+        reply.raise_for_status()
+    return Refusal(said)

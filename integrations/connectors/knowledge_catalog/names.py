@@ -1,0 +1,69 @@
+"""How Google spells tables, and the ids that we give to terms, categories and links."""
+
+import hashlib
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+ID = r"^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$"
+PROJECT_ID = r"(?:[a-z0-9][a-z0-9.-]{0,99}:)?[a-z][a-z0-9-]{0,62}"  # an old one has its domain in front
+MAX_ID_LENGTH, HASH_LENGTH = 63, 8
+_TABLE_NAME = re.compile(rf"({PROJECT_ID})\.([^./]+)\.([^./]+)", re.IGNORECASE | re.ASCII)
+
+
+@dataclass(frozen=True)
+class TableName:
+    project: str
+    dataset: str
+    table: str
+
+    @classmethod
+    def parse(cls, name: str) -> "TableName | None":
+        """Datasets and tables that differ in case are different ones."""
+        found = _TABLE_NAME.fullmatch(name)
+        return cls(found[1].lower(), found[2], found[3]) if found else None
+
+    def __str__(self) -> str:
+        return f"{self.project}.{self.dataset}.{self.table}"
+
+    @property
+    def entry_id(self) -> str:
+        return f"bigquery.googleapis.com/projects/{self.project}/datasets/{self.dataset}/tables/{self.table}"
+
+    @property
+    def console_url(self) -> str:
+        query = urlencode({"p": self.project, "d": self.dataset, "t": self.table, "page": "table"})
+        return f"https://console.cloud.google.com/bigquery?{query}"
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
+
+
+def slug(display_name: str) -> str:
+    plain = re.sub("[^a-z0-9]+", "-", display_name.lower()).strip("-")
+    return (f"t-{plain}" if plain[:1].isdigit() else plain)[:MAX_ID_LENGTH].rstrip("-")
+
+
+def candidate_ids(display_name: str, source_id: str) -> Iterator[str]:
+    """The first of these that is free becomes the id of a term or a category."""
+    if plain := slug(display_name):
+        yield plain
+    stem = plain[: MAX_ID_LENGTH - HASH_LENGTH - 1].rstrip("-") or "t"
+    for attempt in itertools.count():
+        yield f"{stem}-{digest(source_id, str(attempt))[:HASH_LENGTH]}"
+
+
+def link_id(table: TableName, path: str, glossary: str, term_id: str) -> str:
+    """The same for the same link, so that sending one twice makes it once, and ours are known by their ids."""
+    return f"l-{digest(str(table), path, glossary, term_id)}"
+
+
+def path_of(column: str) -> str:
+    return f"Schema.{column}"
+
+
+def last_part(resource_name: str) -> str:
+    return resource_name.rpartition("/")[2]

@@ -1,0 +1,83 @@
+"""Testing a connection. It writes nothing, so Google is asked which permissions the account has."""
+
+from collections.abc import Sequence
+
+from integrations.connectors.base import CatalogError, NeedsPerson
+from integrations.connectors.knowledge_catalog.foundations import Foundation, foundations_for
+from integrations.connectors.knowledge_catalog.google_api import RESOURCE_MANAGER, Denied, NotFound, Refusal
+from integrations.connectors.knowledge_catalog.settings import KnowledgeCatalogSettings
+from integrations.connectors.knowledge_catalog.workspace import Workspace
+
+MOST_PROJECTS_TESTED = 20
+SEE_PROJECT = "resourcemanager.projects.get"
+FOR_ANY_TABLE = ("bigquery.datasets.get", "dataplex.entries.get")
+FOR_ASPECTS = ("dataplex.entries.update",)
+FOR_LINKS = (
+    SEE_PROJECT,
+    "dataplex.entries.link",
+    "dataplex.entryGroups.useDefinitionEntryLink",
+    "dataplex.entryLinks.create",
+    "dataplex.entryLinks.delete",
+)
+FOR_ASPECT_TYPES = ("dataplex.aspectTypes.use",)
+FOR_THE_GLOSSARY = (
+    "dataplex.glossaryTerms.use",
+    *(f"dataplex.glossary{kind}.{verb}" for kind in ("Categories", "Terms") for verb in ("create", "list", "update")),
+)
+
+
+def check_permissions(work: Workspace, table_projects: Sequence[str]) -> str:
+    settings, account = work.settings, work.google.credentials.account
+    needed = {project: list(_for_tables(settings)) for project in table_projects or [settings.project_id]}
+    at_home = needed.setdefault(settings.project_id, [])
+    at_home.append(SEE_PROJECT)
+    lacking: dict[str, list[str]] = {}
+    for foundation in foundations_for(settings):
+        at_home += FOR_ASPECT_TYPES if foundation.map_field else FOR_THE_GLOSSARY
+        try:
+            work.google.dataplex("GET", foundation.name, None)
+        except NotFound:
+            at_home.append(_permission(foundation, "create"))
+        except Denied as denial:
+            lacking.setdefault(settings.project_id, []).append(f"{_permission(foundation, 'get')} ({denial})")
+
+    untested = []
+    for project, permissions in needed.items():
+        if (missing := _missing(work, project, list(dict.fromkeys(permissions)))) is None:
+            untested.append(project)
+        elif missing:
+            lacking.setdefault(project, []).extend(missing)
+    if lacking:
+        listed = "; ".join(f"in {project}: {', '.join(each)}" for project, each in lacking.items())
+        advice = "" if table_projects else " If the tables are in other projects, list those in project_ids."
+        raise NeedsPerson(f"Signed in as {account}, which lacks these permissions {listed}.{advice}")
+    if untested:
+        return f"Signed in as {account}. Google would not say which permissions it has in {', '.join(untested)}."
+    return f"Signed in as {account}, which has the permissions that it needs in {', '.join(needed)}."
+
+
+def _for_tables(settings: KnowledgeCatalogSettings) -> tuple[str, ...]:
+    writes_aspects = settings.sync_tags or settings.sync_properties
+    return (*FOR_ANY_TABLE, *(FOR_ASPECTS if writes_aspects else ()), *(FOR_LINKS if settings.sync_terms else ()))
+
+
+def _permission(foundation: Foundation, verb: str) -> str:
+    return f"dataplex.{foundation.name.split('/')[-2]}.{verb}"
+
+
+def _missing(work: Workspace, project: str, permissions: list[str]) -> list[str] | None:
+    """None if Google does not say, as behind a gateway that passes on only what an export needs."""
+    url = f"{RESOURCE_MANAGER}projects/{project}"
+    try:
+        work.google.call("GET", url)
+        is_visible = True
+    except Refusal:  # also if there is no such project
+        is_visible = False
+    try:
+        asked = {"permissions": sorted({*permissions, SEE_PROJECT})}
+        granted = work.google.call("POST", f"{url}:testIamPermissions", asked).get("permissions", ())
+    except CatalogError:
+        granted = ()
+    if is_visible and SEE_PROJECT not in granted:
+        return None
+    return [each for each in permissions if each not in granted]

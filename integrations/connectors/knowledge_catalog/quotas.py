@@ -1,0 +1,60 @@
+"""Keeping under Google's quotas, which it counts by the minute for each project and region."""
+
+from enum import Enum
+
+from integrations.connectors.base.ledger import Ledger
+from integrations.connectors.knowledge_catalog import waiting
+
+KEY = "quotas"
+WINDOW_SECONDS = 62  # a minute, the second that a count is rounded to, and the time a request takes to arrive
+SHARE_OF_A_RUN = 0.9  # the rest is for changes, which must not wait for a backfill
+
+
+class Quota(Enum):
+    """Requests a minute for one user."""
+
+    ENTRY_READS = "entry reads", 6000
+    ENTRY_WRITES = "entry writes", 1500
+    TYPE_READS = "aspect type reads", 100
+    TYPE_WRITES = "aspect type writes", 10
+    GLOSSARY_READS = "glossary reads", 200
+    GLOSSARY_WRITES = "glossary writes", 100
+    LINK_READS = "link reads", 400
+    LINK_WRITES = "link writes", 100  # Google publishes no figure
+
+
+class Pacer:
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.in_run = False
+        # By quota and place: each second in which requests were sent, oldest first, and how many.
+        self._sent: dict[str, list[list[int]]] = ledger.read([KEY]).get(KEY, {})
+        self._unsaved = False
+
+    def check(self, quota: Quota, place: str) -> None:
+        """Raise NotYet if there is no room for a request."""
+        now = waiting.now()
+        recent = self._recent(f"{quota.name} {place}", now)
+        if sum(count for _, count in recent) >= quota.value[1] * (SHARE_OF_A_RUN if self.in_run else 1):
+            seconds = [second for second, count in recent for _ in range(count)]
+            # A run's thousands of tables come back when half the quota is free, and not for each single request.
+            frees_room = seconds[len(seconds) // 2 if self.in_run else 0]
+            raise waiting.NotYet(max(frees_room + WINDOW_SECONDS - now, waiting.ASK_AGAIN_SECONDS))
+
+    def take(self, quota: Quota, place: str) -> None:
+        self.check(quota, place)
+        recent, second = self._sent[f"{quota.name} {place}"], int(waiting.now())
+        if not recent or recent[-1][0] != second:
+            recent.append([second, 0])
+        recent[-1][1] += 1
+        self._unsaved = True
+
+    def save(self) -> None:
+        if self._unsaved:
+            now = waiting.now()
+            self.ledger.write({KEY: {key: recent for key in list(self._sent) if (recent := self._recent(key, now))}})
+            self._unsaved = False
+
+    def _recent(self, key: str, now: float) -> list[list[int]]:
+        self._sent[key] = [each for each in self._sent.get(key, ()) if each[0] > now - WINDOW_SECONDS]
+        return self._sent[key]
