@@ -24,7 +24,7 @@ from integrations.connectors.base.checking import (
 from integrations.connectors.base.html_text import html_to_text
 
 FLAGS = "/integration/flag/"
-# Flags can be asked for one table or for all of them.
+# Flags can be asked for one object, or for all objects of any type.
 MOST_FLAG_LOOKUPS = 10
 NO_CHANGES = Unanswered("Alation cannot answer that: it does not record when a table's data changed.")
 
@@ -69,6 +69,7 @@ class Checking(Health, Checker):
                         self._status(str(value.get("value_quality")).upper()),
                         at=moment(value.get("value_last_updated")),
                         is_ours=value["field_key"] == FIELD_KEY,
+                        hub_url=value.get("value_external_url") or "",
                     )
                 )
         return {id: tuple(dict.fromkeys(found[table["key"].lower()])) for id, table in tables.items()}
@@ -81,13 +82,14 @@ class Checking(Health, Checker):
 
 def _deprecations(client: Client, tables: Mapping[str, Row]) -> dict[str, Deprecation]:
     if len(tables) > MOST_FLAG_LOOKUPS:
-        flags = client.rows(FLAGS, otype="table")
+        flags = client.rows(FLAGS)
     else:
         flags = [flag for id in tables for flag in client.rows(FLAGS, otype="table", oid=id)]
     reasons: dict[str, list[str]] = defaultdict(list)
     for flag in flags:
-        if flag["flag_type"].upper() == "DEPRECATION":
-            reasons[str(flag["subject"]["id"])].append(html_to_text(flag.get("flag_reason") or ""))
+        subject = flag["subject"]
+        if flag["flag_type"].upper() == "DEPRECATION" and subject and subject.get("otype", "table") == "table":
+            reasons[str(subject["id"])].append(html_to_text(flag.get("flag_reason") or ""))
     return {id: Deprecation(id in reasons, "; ".join(reasons.get(id, ()))) for id in tables}
 
 

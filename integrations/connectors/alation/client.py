@@ -18,7 +18,7 @@ SCHEMAS, TABLES, COLUMNS = (f"/integration/v2/{kind}/" for kind in ("schema", "t
 HEALTH = "/integration/v1/data_quality/"
 LARGEST_PAGE = 1000
 LONGEST_QUERY = 3400  # with the path and the other filters, within the 4 KB that web servers commonly allow
-NO_CREDENTIALS_CODE, NO_OBJECT_CODE = "403000", "404000"
+BAD_TOKEN_CODES, NO_OBJECT_CODE = ("401000", "403000"), "404000"
 
 
 class NoSuchObject(Refused):
@@ -109,7 +109,7 @@ def checked(reply: Reply) -> Reply:
     with contextlib.suppress(ValueError, RecursionError):
         body = read_json(reply.body)
     code, errors = (body.get("code"), body.get("errors")) if isinstance(body, dict) else (None, None)
-    if reply.status == HTTPStatus.FORBIDDEN and code == NO_CREDENTIALS_CODE:
+    if reply.status == HTTPStatus.FORBIDDEN and code in BAD_TOKEN_CODES:
         raise NeedsPerson(
             f"{reply.peer} did not accept the token or credentials (HTTP 403: {reply.detail}). An access token lapses "
             "within a day; save a refresh token or an OAuth client. Waiting work is kept, and goes out once they work."

@@ -155,7 +155,7 @@ def _value(write: Write) -> Row:
         "status": STATUSES[standing.verdict],
         "value": standing.pass_rate,
         "url": standing.url,
-        "last_updated": standing.at.astimezone(UTC).isoformat().replace("+00:00", "Z"),
+        "last_updated": standing.checked_at.astimezone(UTC).isoformat().replace("+00:00", "Z"),
     }
 
 
@@ -165,5 +165,5 @@ def _missed_keys(job: Job) -> set[str] | None:
     if job.status != "successful" or not attribution:
         return None
     sample = attribution.get("failure_sample") or []
-    keys = {str(each.get("object_key") if isinstance(each, dict) else each).lower() for each in sample}
-    return keys if len(sample) >= attribution["failure_count"] else None
+    keys = {each["object_key"].lower() for each in sample if isinstance(each, dict) and each.get("object_key")}
+    return keys if len(keys) >= attribution["failure_count"] else None

@@ -52,6 +52,12 @@ def dotted_places_of(table: Table) -> list[Place]:
     return [place for cut in cuts for place in _with_and_without_database(parts[:cut], ".".join(parts[cut:]))]
 
 
+def places_listed_as(name: str) -> list[Place]:
+    """Discovery joins a schema's name and a table's with a dot, and either may have dots of its own."""
+    parts = parts_of(name)
+    return [Place(parts[:cut], ".".join(parts[cut:])) for cut in range(len(parts) - 1, 0, -1)]
+
+
 def _with_and_without_database(schema: tuple[str, ...], table: str) -> list[Place]:
     return [Place(schema, table), Place(schema[1:], table)] if len(schema) > 1 else [Place(schema, table)]
 

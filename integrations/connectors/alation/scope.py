@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from integrations.connectors.alation.client import Row
-from integrations.connectors.alation.names import Place, ds_id_of, parts_of, places_of
+from integrations.connectors.alation.names import Place, ds_id_of, parts_of, places_listed_as, places_of
 from integrations.connectors.alation.settings import ScopeEntry
 from integrations.connectors.base import Source, Table
 
@@ -30,9 +30,9 @@ class Area:
         )
 
     def has_namesake_of(self, schema: str) -> bool:
-        """Whether it names `sales` where this is `shop.sales`, or the reverse."""
+        """Whether it names `shop` or `sales` where this is `shop.sales`, or the reverse."""
         own = {*self.schemas, *(place.schema.lower() for place in self.tables.values())}
-        return schema not in own and any(schema.endswith(f".{each}") or each.endswith(f".{schema}") for each in own)
+        return schema not in own and any(f".{each}." in f".{schema}." or f".{schema}." in f".{each}." for each in own)
 
 
 class Scope:
@@ -50,6 +50,12 @@ class Scope:
                 )
             else:
                 self._add(entry, self.areas.setdefault(entry.ds_id, Area()))
+        for ds_id in self.areas:
+            if len(names := [each.name for each in sources if ds_id_of(each) == ds_id]) > 1:
+                self.warnings.append(
+                    f"The datasources {', '.join(names)} all have the alation_ds_id {ds_id}. "
+                    f"Its tables that are not linked yet come into {names[0]}."
+                )
 
     def _add(self, entry: ScopeEntry, area: Area) -> None:
         for parts in filter(None, map(parts_of, entry.schemas)):
@@ -64,8 +70,7 @@ class Scope:
         """Where an asset belongs, by its own name or the one that it was listed under. None if it is outside."""
         if not (area := self.areas.get(ds_id_of(table.source))):
             return None
-        listed_as = parts_of(table.catalog_name)
-        places = [*places_of(table), *([Place(listed_as[:-1], listed_as[-1])] if listed_as else [])]
+        places = [*places_of(table), *places_listed_as(table.catalog_name)]
         return next(filter(None, map(area.home, places)), None)
 
     def holds(self, table: Row) -> bool:

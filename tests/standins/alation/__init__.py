@@ -57,10 +57,10 @@ class AlationStandIn(SignIn, Jobs, Objects, Health, StandIn):
         except Refusal as refusal:
             return refusal.response
 
-    def flag(self, table, flag_type, reason=""):
-        subject = {"id": str(table["id"]), "otype": "table"}
+    def flag(self, row, flag_type, reason="", otype="table"):
+        subject = {"id": str(row["id"]), "otype": otype}
         self.flags.append(
-            {"flag_type": flag_type, "flag_reason": reason, "subject": subject, "otype": "table", "oid": table["id"]}
+            {"flag_type": flag_type, "flag_reason": reason, "subject": subject, "otype": otype, "oid": row["id"]}
         )
 
     def writes(self):

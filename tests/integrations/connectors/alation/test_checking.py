@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.api import ago
+
 
 @pytest.fixture
 def check(api, connect):
@@ -23,6 +25,7 @@ def failed(findings):
 def test_the_gate_hears_of_existence_deprecation_and_any_tools_health(alation, check, others):
     fine, old, _ = (alation.add_table(f"SALES.{name}", {"id": "int"}) for name in ("FINE", "OLD", "BAD"))
     alation.flag(fine, "WARNING", "Slow")
+    alation.flag(fine, "DEPRECATION", "An article that has the same id", otype="article")
     alation.add_value(fine, "WARNING")
     alation.flag(old, "DEPRECATION", "<p>Use fine</p>")
     alation.add_value(alation.column("sales.bad.id"), "ALERT")
@@ -45,3 +48,25 @@ def test_what_alation_does_not_know_or_will_not_say_is_no_pass(alation, check):
 
     assert failed(findings).keys() == {"age", "deprecation"}
     assert "cannot answer" in findings["age"]["reason"]
+
+
+def test_a_newer_standing_counts_in_place_of_our_value_that_is_still_on_its_way(api, alation, check, worker):
+    alation.add_table()
+    api.record(checks={"id": "failed"}, finished_at=ago(hours=1))
+    worker.settle()
+    assert list(failed(*check("shop.public.orders"))) == ["assertion"]
+
+    api.record(checks={"id": "passed"})
+
+    assert (alation.health().value_quality, failed(*check("shop.public.orders"))) == ("ALERT", {})
+
+
+def test_a_retired_validation_no_longer_counts_as_the_last_check(api, alation, check, worker):
+    alation.add_table()
+    api.record(validation="weekly", finished_at=ago(days=3))
+    asset = api.record(validation="hourly")["asset"]
+    [hourly] = (each for each in api.list(f"assets/{asset['id']}/validations") if each["name"] == "hourly")
+    api.delete(f"assets/{asset['id']}/validations/{hourly['id']}")
+    worker.settle()
+
+    assert list(failed(*check("shop.public.orders", checked_within={"value": 24, "unit": "hours"}))) == ["checked"]

@@ -132,6 +132,15 @@ def test_a_renamed_table_gets_its_new_columns_and_no_twin(api, alation, add_asse
     )
 
 
+def test_a_table_with_a_dot_in_its_name_gets_its_columns(api, alation, add_asset, integration, export, worker):
+    alation.add_table('sales."orders.2026"')
+    add_asset("sales.orders.2026", {"id": "int"})
+    worker.sync(api, integration)
+
+    assert changes(export()) == {"updated": 1}
+    assert list(alation.objects["column"]) == ['7.sales."orders.2026".id']
+
+
 def test_what_was_only_alations_word_is_not_put_back(api, alation, integration, export, worker):
     alation.add_table("sales.orders", {"id": "int", "dropped": "int"}, description="Cleared later")
     deleted = alation.add_table("sales.deleted", {"id": "int"})
@@ -162,6 +171,7 @@ def test_what_cannot_be_written_is_skipped_with_the_reason(alation, add_asset, e
     assert [(key, each["column_type"]) for key, each in alation.objects["column"].items()] == [
         ("7.sales.orders.id", "int")
     ]
+    assert changes(export()) == {"unchanged": 1, "skipped": 4}
 
 
 def test_an_error_in_a_successful_job_fails_that_table_alone(api, alation, add_asset, integration, export):

@@ -157,6 +157,14 @@ def test_what_the_scope_names_in_vain_is_warned_of(alation, sync):
     assert [sum(hint in warning for warning in run["warnings"]) for hint in hints] == [1] * len(run["warnings"])
 
 
+def test_of_two_datasources_with_one_id_the_older_takes_new_tables(api, alation, sync):
+    api.create("datasources", name="copy", type="postgres", config={"alation_ds_id": 7})
+    alation.add_table("sales.orders")
+
+    assert "warehouse, copy all have the alation_ds_id 7" in sync()["warnings"][0]
+    assert [len(api.list("assets", datasource=name)) for name in ("warehouse", "copy")] == [1, 0]
+
+
 def test_a_dry_run_changes_nothing(api, alation, integration, worker):
     alation.add_table("sales.orders")
 

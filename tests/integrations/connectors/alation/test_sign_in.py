@@ -2,10 +2,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from integrations.models import CatalogIntegration
-from integrations.sync.configuring import warnings_of
-from tenants.schemas import inside
-
 
 @pytest.fixture(params=["refresh token", "OAuth client"])
 def integration(request, alation, connect):
@@ -49,14 +45,16 @@ def test_a_refresh_token_is_warned_of_before_it_lapses_and_named_after(api, alat
     day = f"{alation.refresh_expires_at:%Y-%m-%d}"
 
     assert day in try_out(api, integration)["message"]
-    with inside(api.organization):
-        [warning] = warnings_of(CatalogIntegration.objects.get())
+    [warning] = api.integration(integration)["warnings"]
     assert day in warning
 
     alation.refresh_expires_at -= timedelta(days=4)
     answer = try_out(api, integration)
     assert not answer["ok"]
     assert "refresh token is expired" in answer["message"]
+
+    api.change(f"catalog-integrations/{integration['id']}", secrets={"refresh_token": "a-new-one"})
+    assert api.integration(integration)["warnings"] == []
 
 
 def test_the_connection_test_is_authenticated_and_names_an_empty_data_source(api, alation, connect):
@@ -69,9 +67,10 @@ def test_the_connection_test_is_authenticated_and_names_an_empty_data_source(api
     assert not try_out(api, integration, auth_token="wrong")["ok"]
 
 
-def test_a_403_for_credentials_fails_no_delivery(api, alation, connect, worker):
+@pytest.mark.parametrize("code", ["401000", "403000"])
+def test_a_403_for_credentials_fails_no_delivery(api, alation, connect, worker, code):
     integration = connect()
-    alation.fail(403, times=9, body={"detail": "Authentication credentials were not provided.", "code": "403000"})
+    alation.fail(403, times=9, body={"detail": "No valid credentials.", "code": code})
     api.record()
     worker.settle(rounds=2)
 
