@@ -15,6 +15,7 @@ from django.db.models.functions import RowNumber
 from django.utils import timezone
 
 from catalog_hub.operations.models import Notice
+from integrations.gate.models import GateLog
 from integrations.models import Delivery, DeliveryStatus, SyncRun
 from integrations.sync.runs import RUNS_WITH_LOGS
 from tenants.models import Organization
@@ -64,6 +65,7 @@ def _old_history(cutoff: datetime) -> Iterator[tuple[str, QuerySet[Any]]]:
     by_age = SyncRun.objects.alias(place=Window(RowNumber(), partition_by=F("integration"), order_by="-id"))
     recent = list(by_age.filter(place__lte=RUNS_WITH_LOGS).values_list("id", flat=True))  # type: ignore[misc]
     yield "runs", SyncRun.objects.filter(finished_at__lt=cutoff).exclude(id__in=recent).only("id")
+    yield "checks", GateLog.objects.filter(created_at__lt=cutoff)
     yield "alerts", Notice.objects.filter(created_at__lt=cutoff, due_at=None)
 
 

@@ -5,6 +5,7 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from catalog_hub.operations import retention
+from integrations.gate.models import GateLog
 from integrations.models import Delivery, RunLog, SyncRun
 from tests.support.api import ago
 
@@ -54,6 +55,15 @@ def test_old_runs_go_but_for_the_last_twenty(datahub_integration):
 
     assert retention.remove_expired()["runs"] == 5
     assert set(SyncRun.objects.all()) == {stuck, *runs[5:]}
+
+
+def test_old_checks_go(api, warehouse):
+    asked = {"catalog": "hub", "datasets": [{"datasource": "warehouse", "table": "orders"}]}
+    old, recent = (api.post("catalog-checks", asked).json()["id"] for _ in range(2))
+    GateLog.objects.filter(id=old).update(created_at=LONG_AGO)
+
+    assert retention.remove_expired()["checks"] == 1
+    assert [each["id"] for each in api.list("catalog-checks")] == [recent]
 
 
 def test_expired_sessions_go(api):
