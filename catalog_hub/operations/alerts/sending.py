@@ -20,7 +20,7 @@ from integrations.http.client import HttpClient
 from integrations.http.errors import CatalogError
 from integrations.sync import backoff
 from integrations.sync.configuring import Tested
-from integrations.sync.connecting import address_policy
+from integrations.sync.connecting import address_policy, outbound_proxy
 from tenants.keys import CannotUnseal
 
 logger = logging.getLogger(__name__)
@@ -113,10 +113,14 @@ def _post(notice: Notice, title: str, body: str) -> None:
         "integration": notice.kind or None,
     }
     content = json.dumps(message).encode()
-    http = HttpClient(
-        address_policy(organization), peer="The webhook", max_reply_bytes=MAX_REPLY_BYTES, timeout=WEBHOOK_SECONDS
-    )
     try:
+        http = HttpClient(
+            address_policy(organization),
+            peer="The webhook",
+            max_reply_bytes=MAX_REPLY_BYTES,
+            timeout=WEBHOOK_SECONDS,
+            proxy=outbound_proxy(),
+        )
         with closing(http):
             webhook = notice.channel.unseal("sealed_secrets")
             headers = {"Content-Type": "application/json", **_signature(webhook["webhook_secret"], content)}

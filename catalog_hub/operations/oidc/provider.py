@@ -13,6 +13,7 @@ from django.conf import settings
 from integrations.http.addresses import AddressPolicy
 from integrations.http.client import HttpClient
 from integrations.http.errors import CatalogError
+from integrations.sync.connecting import outbound_proxy
 
 MAX_REPLY_BYTES = 1024 * 1024
 # The operator chose the provider, so it may be on a private network.
@@ -59,7 +60,8 @@ def provider() -> Iterator[Provider]:
     if not _callers.acquire(blocking=False):
         raise SignInFailed("The provider is slow to answer. Try again in a moment.")
     try:
-        with closing(HttpClient(ANY_HOST, peer="The provider", max_reply_bytes=MAX_REPLY_BYTES)) as http:
+        http = HttpClient(ANY_HOST, peer="The provider", max_reply_bytes=MAX_REPLY_BYTES, proxy=outbound_proxy())
+        with closing(http):
             http.finish_by = time.monotonic() + settings.OIDC_TIMEOUT
             yield Provider(http)
     except CatalogError as error:
