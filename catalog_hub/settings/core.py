@@ -92,14 +92,17 @@ REST_FRAMEWORK = {
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "tenants.api.parsing.LenientNegotiation",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "tenants.api.pagination.KeysetPagination",
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "tenants.api.schema.HubSchema",
     "DEFAULT_THROTTLE_CLASSES": ["tenants.api.throttling.TokenThrottle"],
     "EXCEPTION_HANDLER": "tenants.api.errors.handle",
     "URL_FORMAT_OVERRIDE": None,
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Catalog Hub",
-    "DESCRIPTION": "Quality results in, catalog badges out.",
+    "DESCRIPTION": (
+        "Quality results in, catalog badges out. Send `Authorization: Bearer TOKEN`; `/api/v1/me` gives the token's "
+        "`organization_id`. A path works with or without its last slash."
+    ),
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": r"/api/v1(/organizations/[^/]+)?",
     "OAS_VERSION": "3.1.0",
@@ -107,5 +110,6 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "PREPROCESSING_HOOKS": ["tenants.api.routing.without_optional_slash"],
-    "POSTPROCESSING_HOOKS": [],
+    "POSTPROCESSING_HOOKS": ["drf_spectacular.hooks.postprocess_schema_enum_id_removal"],
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
 }

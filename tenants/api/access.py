@@ -9,7 +9,7 @@ from rest_framework.generics import RetrieveAPIView
 from tenants import members, tokens
 from tenants.api.authentication import token_of
 from tenants.api.base import ServiceViewSet
-from tenants.models import SUPER_ADMINS, ApiToken, Membership
+from tenants.models import SUPER_ADMINS, ApiToken, Membership, Role
 
 
 class MemberSerializer(serializers.ModelSerializer[Membership]):
@@ -25,6 +25,8 @@ class MemberSerializer(serializers.ModelSerializer[Membership]):
 
 
 class MemberViewSet(ServiceViewSet):
+    """Who may sign in to the admin. A new member joins by opening `invitation_url`."""
+
     readers = writers = SUPER_ADMINS
     queryset = Membership.objects.none()
     serializer_class = MemberSerializer
@@ -52,6 +54,8 @@ class TokenSerializer(serializers.ModelSerializer[ApiToken]):
 
 
 class TokenViewSet(ServiceViewSet):
+    """Tokens for scripts. Deleting one revokes it."""
+
     readers = writers = SUPER_ADMINS
     queryset = ApiToken.objects.none()
     serializer_class = TokenSerializer
@@ -74,7 +78,7 @@ class TokenViewSet(ServiceViewSet):
 class MeSerializer(serializers.Serializer[ApiToken]):
     organization_id = serializers.UUIDField()
     slug = serializers.CharField(source="organization.slug")
-    role = serializers.CharField()
+    role = serializers.ChoiceField(Role.choices)
 
 
 class MeView(RetrieveAPIView[ApiToken]):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from drf_spectacular.utils import extend_schema, extend_schema_view
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel
 from rest_framework import mixins, status
 from rest_framework.exceptions import NotFound, PermissionDenied
 from rest_framework.permissions import SAFE_METHODS
@@ -51,13 +51,8 @@ class ServiceViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.De
     write_only: ClassVar[frozenset[str]] = frozenset()
 
     def __init_subclass__(cls) -> None:
-        body = cls.input_model
-        optional: dict[str, Any] = {name: (field.annotation, None) for name, field in body.model_fields.items()}
-        extend_schema_view(
-            create=extend_schema(request=body),
-            update=extend_schema(request=body),
-            partial_update=extend_schema(request=create_model(f"{body.__name__}Patch", **optional)),
-        )(cls)
+        takes_input = extend_schema(request=cls.input_model)
+        extend_schema_view(create=takes_input, update=takes_input, partial_update=takes_input)(cls)
 
     def blank(self) -> Any:
         return self.get_queryset().model()

@@ -1,0 +1,118 @@
+"""What the OpenAPI schema says of every route: who may call it, and how it refuses."""
+
+from typing import Any
+
+from drf_spectacular.contrib.pydantic import PydanticExtension
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import ResolvedComponent
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.serializers import JSONField
+
+from tenants.api.routing import UUID_PATTERN
+from tenants.models import Role
+
+COMPONENTS = "#/components/schemas/"
+ERROR = {
+    "type": "object",
+    "description": "The causes, by the dotted path of their field; `detail` if no field is to blame.",
+    "properties": {"detail": {"type": "string"}},
+    "additionalProperties": {"type": "array", "items": {"type": "string"}},
+    "examples": [{"checks.0.status": ["This field is required."]}],
+}
+SUMMARIES = {
+    "list": "List",
+    "create": "Create",
+    "retrieve": "Read",
+    "update": "Replace",
+    "partial_update": "Change; omitted fields stay, and null clears",
+    "destroy": "Delete",
+}
+
+
+class HubSchema(AutoSchema):
+    def get_operation(self, *args: Any, **kwargs: Any) -> Any:
+        operation = super().get_operation(*args, **kwargs)
+        if operation is None:
+            return None
+        responses = operation["responses"]
+        for status, description in self._refusals().items():
+            responses.setdefault(str(status), {"description": description})
+        error = _register(self, "Error", ERROR)
+        for status, response in responses.items():
+            if int(status) >= 400:
+                response.setdefault("content", {"application/json": {"schema": error}})
+        if roles := self._roles():
+            operation["description"] = f"{operation.get('description', '')}\n\nRoles: {', '.join(roles)}.".lstrip()
+        return operation | {"responses": dict(sorted(responses.items()))}
+
+    def get_summary(self) -> str | None:
+        return SUMMARIES.get(getattr(self.view, "action", ""))
+
+    def get_description(self) -> str:
+        """A base class's docstring is for programmers."""
+        action = getattr(self.view, getattr(self.view, "action", ""), None)
+        return super().get_description() if type(self.view).__doc__ or (action and action.__doc__) else ""
+
+    def _roles(self) -> list[str]:
+        allowed = getattr(self.view, "readers" if self.method in SAFE_METHODS else "writers", ())
+        return [role for role in Role.values if role in allowed]
+
+    def _refusals(self) -> dict[int, str]:
+        refusals = {401: "The token is missing, unknown, expired or revoked.", 429: "Too many requests."}
+        if roles := self._roles():
+            refusals |= {400: "A field or parameter is wrong.", 404: "The token's organization has no such thing."}
+            if len(roles) < len(Role):
+                refusals[403] = "The token's role may not do this."
+        if self.method not in SAFE_METHODS:
+            refusals[409] = "It clashes with what is stored."
+        if self.method in ("POST", "PUT", "PATCH"):
+            refusals[413] = "The body is past a limit."
+            if "application/json" not in self.map_parsers():
+                refusals[415] = "The body is not multipart/form-data."
+        return refusals
+
+    def _map_serializer_field(self, field: Any, direction: Any, bypass_extensions: bool = False) -> Any:
+        """A JSON column is an object or an array, as its default is."""
+        schema = super()._map_serializer_field(field, direction, bypass_extensions)
+        model = getattr(getattr(field.parent, "Meta", None), "model", None)
+        if isinstance(field, JSONField) and model:
+            default = model._meta.get_field(field.source).get_default()
+            return schema | {dict: {"type": "object"}, list: {"type": "array", "items": {}}}.get(type(default), {})
+        return schema
+
+    def _resolve_path_parameters(self, variables: Any) -> Any:
+        parameters = super()._resolve_path_parameters(variables)
+        for parameter in parameters:
+            if parameter["schema"].get("pattern") == f"^{UUID_PATTERN}$":
+                parameter["schema"] = {"type": "string", "format": "uuid"}
+            elif parameter["schema"].get("pattern") == "^.+?$":
+                parameter["schema"] = {"type": "string", "minLength": 1}
+        return parameters
+
+
+class InputSchema(PydanticExtension):
+    """Pydantic models are only ever read here, and the library describes them as they would be written."""
+
+    priority = 1
+
+    def map_serializer(self, auto_schema: AutoSchema, direction: Any) -> dict[str, Any]:
+        schema = self.target.model_json_schema(ref_template=COMPONENTS + "{model}", mode="validation")
+        for name, definition in schema.pop("$defs", {}).items():
+            _register(auto_schema, name, definition)
+        return _as_patch(schema) if auto_schema.method == "PATCH" else schema
+
+
+def _as_patch(schema: dict[str, Any]) -> dict[str, Any]:
+    """No field is required or has a default, and null clears one that may be left out of the whole."""
+    required = schema.pop("required", ())
+    for name, field in schema["properties"].items():
+        field.pop("default", None)
+        if name not in required and {"type": "null"} not in field.get("anyOf", ()):
+            schema["properties"][name] = {"anyOf": [field, {"type": "null"}]}
+    return schema
+
+
+def _register(auto_schema: AutoSchema, name: str, schema: dict[str, Any]) -> dict[str, Any]:
+    component = ResolvedComponent(name=name, type=ResolvedComponent.SCHEMA, object=name, schema=schema)
+    auto_schema.registry.register_on_missing(component)
+    return component.ref
