@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
 from tenants.api.authentication import token_of
+from tenants.api.parsing import measure_chunked_body
 from tenants.api.routing import UUID_PATTERN
 from tenants.inputs import check_storable, patch_between
 from tenants.models import ADMINS, EVERYONE, Organization, Role
@@ -35,7 +36,8 @@ class OrganizationViewSet(GenericViewSet[Any]):
         if token.role not in (allowed := self.allowed_roles(request)):
             roles = ", ".join(role for role in Role.values if role in allowed)
             raise PermissionDenied(f"This token's role is {token.role}; this needs one of: {roles}.")
-        check_storable(request.query_params.dict())
+        check_storable({name: "".join(values) for name, values in request.query_params.lists()} | kwargs)
+        measure_chunked_body(request)
         self.organization = token.organization
         enter_organization(self.organization)
 

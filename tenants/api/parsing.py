@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from django.conf import settings
@@ -13,9 +14,36 @@ from rest_framework.request import Request
 
 from tenants.inputs import check_storable
 
+CHUNK_BYTES = 1024 * 1024
+
 
 class TooLarge(APIException):
     status_code = 413
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"The body is larger than the limit of {limit:,} bytes. Send it in parts.")
+
+
+def measure_chunked_body(request: Request) -> None:
+    """Django takes a body with no Content-Length for an empty one, and Node and Java send theirs so.
+
+    Call this once the caller is known, since it may write to disk.
+    """
+    if "chunked" not in request.headers.get("Transfer-Encoding", "").lower() or request.META.get("CONTENT_LENGTH"):
+        return
+    is_json = any(isinstance(parser, JsonParser) for parser in request.parsers or ())
+    limit = settings.CATALOG_HUB_MAX_JSON_BYTES if is_json else settings.CATALOG_HUB_MAX_UPLOAD_BYTES
+    body = SpooledTemporaryFile(CHUNK_BYTES)  # noqa: SIM115 (it lives as long as the request)
+    try:
+        while chunk := request.META["wsgi.input"].read(CHUNK_BYTES):
+            body.write(chunk)
+            if body.tell() > limit:
+                raise TooLarge(limit)
+    except OSError:
+        raise ParseError("The body ended early. Send it again.") from None
+    request.META["CONTENT_LENGTH"] = str(body.tell())
+    body.seek(0)
+    vars(request._request)["_stream"] = body
 
 
 class JsonParser(BaseParser):
@@ -27,7 +55,7 @@ class JsonParser(BaseParser):
         limit = settings.CATALOG_HUB_MAX_JSON_BYTES
         body = stream.read(limit + 1)
         if len(body) > limit:
-            raise TooLarge(f"The body is larger than the limit of {limit:,} bytes. Send it in parts.")
+            raise TooLarge(limit)
         try:
             data = json.loads(body)
         except RecursionError:
