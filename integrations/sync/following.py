@@ -94,8 +94,8 @@ class Following:
         errors += self._read_mentioning(cursor)
         if errors and self.lane.poll_failures + 1 < TRIES_AT_UNREADABLE:
             raise ServerFault(errors[0])
-        if errors:
-            self._log(f"Some changes are left to the next walk. {errors[0]}")
+        if errors or changes.left_out:
+            self._log(f"Some changes are left to the next walk. {changes.left_out or errors[0]}")
 
     def _read_terms(self, changed: Collection[str]) -> list[str]:
         if not (ids := glossary.terms_touched_by(self.connector.kind, changed)):

@@ -16,6 +16,7 @@ class Changes:
     datasets: set[str] = field(default_factory=set)  # new, changed or deleted
     mentioned: set[str] = field(default_factory=set)  # objects that may be among a dataset's `mentions`
     glossary: set[str] = field(default_factory=set)  # terms and folders
+    left_out: str = ""  # why some changes could not be heard, and are left to the next walk
 
 
 class Follower(ABC):

@@ -22,6 +22,7 @@ POLL_TIMEOUT_SECONDS = 10
 CLOCK_SKEW_MILLIS = 5000
 DAY_MILLIS = 86_400_000
 MAX_LOOKBACK_DAYS = 7
+TRIES_AT_GAP = 5
 
 LABELS = {"globalTags", "glossaryTerms"}
 DATASET_ASPECTS = LABELS | {
@@ -49,6 +50,10 @@ class Position:
     gap_from: int | None = None
     gap_until: int = 0
     gap_offset: str | None = None
+    gap_failures: int = 0
+
+    def close_gap(self) -> None:
+        self.gap_from, self.gap_offset, self.gap_failures = None, None, 0
 
 
 @dataclass(frozen=True)
@@ -70,8 +75,16 @@ def read_changes(gms: Gms, stored: Any, since: datetime) -> Changes:
             at = _start(gms, at.gap_from or at.read_until)
             live = _poll(gms, offsetId=at.offset)
     at.offset, at.read_until = live.offset, at.read_until if live.full else now
-    missed, more_missed = _read_gap(gms, at, now)
-    changes = Changes(position=asdict(at), more=live.full or more_missed)
+    changes = Changes()
+    try:
+        missed, more_missed = _read_gap(gms, at, now)
+    except ServerFault as error:  # one old event that DataHub cannot serve must not hold up the new ones
+        missed, more_missed = [], False
+        at.gap_failures += 1
+        if at.gap_failures >= TRIES_AT_GAP:
+            at.close_gap()
+            changes.left_out = str(error)
+    changes.position, changes.more = asdict(at), live.full or more_missed
     for event in live.events + missed:
         _note(event, changes)
     return changes
@@ -90,9 +103,9 @@ def _read_gap(gms: Gms, at: Position, now: int) -> tuple[list[Json], bool]:
     days = min(math.ceil((now - earliest) / DAY_MILLIS), MAX_LOOKBACK_DAYS)
     batch = _poll(gms, offsetId=at.gap_offset) if at.gap_offset else _poll(gms, lookbackWindowDays=max(days, 1))
     times = [(_unwrapped(event.get("created")) or {}).get("time") or at.gap_until for event in batch.events]
-    at.gap_offset = batch.offset
+    at.gap_offset, at.gap_failures = batch.offset, 0
     if all(time > at.gap_until + CLOCK_SKEW_MILLIS for time in times):
-        at.gap_from = at.gap_offset = None
+        at.close_gap()
     return [event for event, time in zip(batch.events, times, strict=True) if time >= earliest], batch.full
 
 
@@ -107,8 +120,9 @@ def _poll(gms: Gms, wait: int = WAIT_SECONDS, limit: int = LIMIT, **start: Any) 
         return _poll(gms, wait, limit // 10 or 1, **start)
     if advice := UNAVAILABLE.get(reply.status):  # type: ignore[call-overload]
         raise NeedsPerson(f"{advice}, or turn follow_changes off.")
-    if reply.status == HTTPStatus.INTERNAL_SERVER_ERROR and "offsetId" not in start:
-        raise ServerFault(f"The Events API failed (HTTP 500: {reply.detail}). It serves changes from DataHub 1.3 on.")
+    if reply.status == HTTPStatus.INTERNAL_SERVER_ERROR and not start:
+        detail = f": {reply.detail}" if reply.detail else ""
+        raise ServerFault(f"The Events API failed (HTTP 500{detail}). It serves changes from DataHub 1.3 on.")
     body = reply.raise_for_status().json()
     events = body.get("events") or []
     return Batch([event for each in events if (event := _decoded(each))], body["offsetId"], len(events) >= limit)

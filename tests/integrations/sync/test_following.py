@@ -126,6 +126,21 @@ def test_an_offset_that_is_refused_is_replaced_with_nothing_lost(api, datahub, f
     assert api.integration(follower)["state"] == "ok"
 
 
+def test_old_events_that_cannot_be_served_hold_up_no_new_ones(api, datahub, follower, poll, caplog):
+    datahub.fail(500, times=math.inf, route="lookbackWindowDays")
+    poll()
+    datahub.add_dataset()
+
+    poll()
+
+    assert api.asset()
+    assert api.integration(follower)["state"] == "ok"
+    for _ in range(events.TRIES_AT_GAP):
+        poll()
+    assert datahub.count("lookbackWindowDays") == events.TRIES_AT_GAP
+    assert caplog.text.count("Some changes are left to the next walk.") == 1
+
+
 def test_a_dataset_that_cannot_be_read_holds_up_nothing_for_good(api, datahub, follower, poll):
     urn = datahub.add_dataset(owners=["a@shop.example"])
     poll()
