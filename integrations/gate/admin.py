@@ -96,7 +96,7 @@ def check_datasets(request: HttpRequest) -> HttpResponse:
         except ValidationError as error:
             form.add_error(None, [_by_line(line, form.body()["datasets"]) for line in error_lines(error)])
         except Busy as busy:
-            form.add_error(None, str(busy))
+            form.add_error(None, f"{busy} Try again in a moment.")
             status = 429
     return organization_site.render(request, "admin/gate/check.html", status, title="Check datasets", form=form)
 

@@ -16,7 +16,7 @@ class Busy(Exception):
     retry_after = 1
 
     def __init__(self) -> None:
-        super().__init__("Too many checks are waiting for a catalog at once. Try again in a moment.")
+        super().__init__("Too many checks are waiting for a catalog at once.")
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from integrations.connectors.base import Capability, NeedsPerson
-from integrations.connectors.base.checking import Checker, Facts, Unanswered, Wanted
+from integrations.connectors.base.checking import CannotBeAsked, Checker, Facts, Unanswered, Wanted
 from integrations.gate import targets as resolving
 from integrations.gate.admission import admitted
 from integrations.gate.inputs import HUB, CatalogCheck
@@ -19,6 +19,7 @@ from integrations.gate.judging import Finding, judge
 from integrations.gate.models import GateLog, Verdict
 from integrations.gate.records import Records
 from integrations.gate.targets import Target
+from integrations.http.addresses import Blocked
 from integrations.models import CatalogIntegration
 from integrations.sync.connecting import connect
 from integrations.sync.journal import RunJournal
@@ -104,12 +105,15 @@ def _ask(integration: CatalogIntegration, targets: Sequence[Target], wanted: Wan
             connector.context.http.finish_by = time.monotonic() + settings.CATALOG_HUB_GATE_SECONDS
             try:
                 facts = connector.check([target.subject for target in targets], wanted)
+            except (CannotBeAsked, Blocked):
+                raise
             except Exception as error:
                 silence = Unanswered(str(as_catalog_error(error, journal)))
                 facts = [Facts(id=target.catalog_id, exists=silence) for target in targets]
             return [_redacted(each, journal) for each in facts]
     except NeedsPerson as error:
-        raise ValidationError({"catalog": f"The {integration} integration cannot be used. {error}"}) from None
+        problem = f"The {integration} integration cannot be used. {journal.redact(str(error))}"
+        raise ValidationError({"catalog": problem}) from None
 
 
 def _redacted(facts: Facts, journal: RunJournal) -> Facts:
@@ -117,9 +121,8 @@ def _redacted(facts: Facts, journal: RunJournal) -> Facts:
     values = {each.name: getattr(facts, each.name) for each in fields(facts)}
     unanswered = {name: each.reason for name, each in values.items() if isinstance(each, Unanswered)}
     hidden: dict[str, Any] = {name: Unanswered(journal.redact(reason)) for name, reason in unanswered.items()}
-    return replace(
-        facts, note=journal.redact(facts.note), assertions_unread=journal.redact(facts.assertions_unread), **hidden
-    )
+    hidden |= {name: journal.redact(values[name]) for name in ("note", "changes_unread", "assertions_unread")}
+    return replace(facts, **hidden)
 
 
 def _verdict_on(target: Target, facts: Facts, findings: Sequence[Finding]) -> dict[str, Any]:

@@ -62,7 +62,8 @@ def judge(facts: Facts, record: Record, rules: Rules, now: datetime, catalog: st
 
 def _judge_the_rest(facts: Facts, record: Record, rules: Rules, now: datetime) -> dict[str, Judgement]:
     if isinstance(facts.exists, Unanswered):
-        facts = replace(facts, deprecation=facts.exists, changes=facts.exists, assertions=facts.exists)
+        silence = facts.exists
+        facts = replace(facts, deprecation=silence, assertions=silence, changes=(), changes_unread=silence.reason)
     if isinstance(facts.assertions, Unanswered):
         assertions, unread = [], facts.assertions.reason
     else:
@@ -91,24 +92,26 @@ def judge_deprecation(deprecation: Deprecation | Unanswered) -> Judgement:
         return deprecation
     if not deprecation.deprecated:
         return True, "It is not deprecated."
-    return False, f"It is deprecated: {_quoted(deprecation.note)}" if deprecation.note else "It is deprecated."
+    note = _quoted(deprecation.note).rstrip(".")
+    return False, f"It is deprecated: {note}." if note else "It is deprecated."
 
 
 def judge_age(facts: Facts, record: Record, max_age: timedelta, now: datetime) -> Judgement:
     """Silence is not freshness, so with no known change there is no answer."""
-    unanswered = facts.changes if isinstance(facts.changes, Unanswered) else None
     known = [*record.changes, *(() if isinstance(facts.changes, Unanswered) else facts.changes)]
     newest = max((each for each in known if each.at <= now + CLOCK_SKEW), key=lambda each: each.at, default=None)
-    if newest is None:
-        if known:
-            return Unanswered(f"Its last change is dated in the future, according to {known[0].source}.")
-        return unanswered or Unanswered("There is no record of when its data last changed.")
-    said = f"The data last changed {_ago(newest.at, now)}, according to {newest.source}."
-    if now - newest.at <= max_age:
+    said = f"The data last changed {_ago(newest.at, now)}, according to {newest.source}." if newest else ""
+    if newest and now - newest.at <= max_age:
         return True, said
-    if isinstance(facts.exists, Unanswered):  # the catalog may well know of a later change
-        return facts.exists
-    return False, f"{said} The limit is {in_words(max_age)}."
+    if facts.changes_unread:  # the catalog may well know of a later change
+        return Unanswered(facts.changes_unread)
+    if newest:
+        return False, f"{said} The limit is {in_words(max_age)}."
+    if known:
+        return Unanswered(f"Its last change is dated in the future, according to {known[0].source}.")
+    if isinstance(facts.changes, Unanswered):
+        return facts.changes
+    return Unanswered("There is no record of when its data last changed.")
 
 
 def judge_assertions(assertions: Sequence[Assertion], unread: str, record: Record) -> Judgement:

@@ -77,11 +77,12 @@ def _ask_until_passed(body: dict[str, Any], deadline: float) -> dict[str, Any]:
         left = deadline - time.monotonic()
         if verdict["passed"] or left <= 0:
             return verdict
-        failing = [each["dataset"] for each in verdict["datasets"] if not each["passed"]]
-        if failing != waiting_for:
-            more = f" and {len(failing) - 1:,} more" if len(failing) > 1 else ""
-            output.complain(f"Waiting up to {left:.0f} s for {failing[0]}{more}.")
-        waiting_for = failing
+        failing = [each for each in verdict["datasets"] if not each["passed"]]
+        names = [each["dataset"] for each in failing]
+        if names != waiting_for:
+            more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+            output.complain(f"Waiting up to {left:.0f} s for {names[0]}{more}. {_why_it_failed(failing[0])}")
+        waiting_for = names
         time.sleep(min(pause, left))
         pause = min(pause * 1.5, LONGEST_PAUSE)
 
@@ -89,9 +90,8 @@ def _ask_until_passed(body: dict[str, Any], deadline: float) -> dict[str, Any]:
 def _report(verdict: dict[str, Any]) -> None:
     datasets = verdict["datasets"]
     for each in datasets:
-        failed = dict.fromkeys(one["reason"] for one in each["findings"] if one["outcome"] == "failed")
         ages = [one["reason"] for one in each["findings"] if (one["check"], one["outcome"]) == ("age", "passed")]
-        reasons = " ".join(failed or ages)
+        reasons = _why_it_failed(each) or " ".join(ages)
         output.say(f"{'PASSED' if each['passed'] else 'FAILED'}  {each['dataset']}{': ' if reasons else ''}{reasons}")
         for one in each["findings"]:
             if one["outcome"] == "skipped":
@@ -101,3 +101,8 @@ def _report(verdict: dict[str, Any]) -> None:
     if skipped:
         summary += f"; {skipped:,} check{'s' if skipped > 1 else ''} skipped"
     output.say(f"{summary}." if verdict["passed"] else f"{summary}. See {verdict['url']}")
+
+
+def _why_it_failed(dataset: dict[str, Any]) -> str:
+    """A catalog that is down gives every check the same reason."""
+    return " ".join(dict.fromkeys(each["reason"] for each in dataset["findings"] if each["outcome"] == "failed"))

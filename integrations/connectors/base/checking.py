@@ -8,6 +8,7 @@ from typing import Literal
 
 from integrations.connectors.base.outcomes import Location, Unmatched
 from integrations.connectors.base.tables import Table
+from integrations.http.errors import NeedsPerson
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,10 @@ class Unanswered:
 UNSUPPORTED = Unanswered("This catalog cannot answer that.")
 
 
+class CannotBeAsked(NeedsPerson):
+    """The integration is not set up to read. That is no silence of the catalog's, so it may not be skipped."""
+
+
 @dataclass(frozen=True, slots=True)
 class Deprecation:
     deprecated: bool
@@ -85,6 +90,8 @@ class Facts:
     deprecation: Deprecation | Unanswered = UNSUPPORTED
     changes: tuple[DataChange, ...] | Unanswered = UNSUPPORTED  # empty if the catalog knows of none
     assertions: tuple[Assertion, ...] | Unanswered = UNSUPPORTED
+    # Why `changes` may lack a later one. One that is recent enough still counts.
+    changes_unread: str = ""
     # Why `assertions` may lack some. A failure among them still counts.
     assertions_unread: str = ""
     sibling_ids: tuple[str, ...] = ()  # other objects that stand for the same data
@@ -100,7 +107,7 @@ class Checker(ABC):
     def check(self, subjects: Sequence[Subject], wanted: Wanted) -> Sequence[Facts]:
         """The facts of each subject, in order, read live and in batches. It changes nothing in the catalog.
 
-        A CatalogError leaves every subject unanswered. Ids have passed the connector's `check_id`.
+        A CatalogError other than CannotBeAsked leaves every subject unanswered. Ids have passed `check_id`.
         """
 
 

@@ -5,11 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from integrations.connectors.base import Capability
-from integrations.connectors.base.checking import Address, Checker, Facts, Subject, Wanted
+from integrations.connectors.base.checking import Address, CannotBeAsked, Checker, Facts, Subject, Wanted
 from integrations.connectors.base.following import Changes, Follower
 from integrations.connectors.datahub import events, urns
 from integrations.connectors.datahub.discovering import Discovering
 from integrations.connectors.datahub.fitness import Fitness
+from integrations.connectors.datahub.gms import NO_ENDPOINT
 from integrations.connectors.datahub.settings import DataHubSettings
 
 
@@ -27,4 +28,7 @@ class Reading(Discovering, Follower, Checker):
         return events.read_changes(self.gms, position, since)
 
     def check(self, subjects: Sequence[Subject], wanted: Wanted) -> Sequence[Facts]:
+        context = self.gms.context
+        if context.settings.transport == "kafka" and not context.endpoint:
+            raise CannotBeAsked(NO_ENDPOINT)
         return Fitness(self.gms, wanted).check(subjects)

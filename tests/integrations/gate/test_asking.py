@@ -39,7 +39,7 @@ def test_no_answer_fails_or_is_skipped(datahub, datahub_integration, findings, s
     [
         ("Presence", "status", ["exists", "deprecation", "age", "assertion"]),
         ("Presence", "deprecation", ["deprecation"]),
-        ("Presence", "siblings", ["age", "assertion"]),
+        ("Presence", "siblings", ["assertion"]),  # its own change is recent, whatever a sibling's is
         ("History", "operations", ["age"]),
         ("History", "assertions", ["assertion"]),
     ],
@@ -142,6 +142,26 @@ def test_what_could_not_be_checked_is_a_400_that_names_the_field(api, datahub, d
     assert "is paused" in api.post("catalog-checks", {"datasets": [ORDERS]}).json()["catalog"][0]
     assert datahub.requests == []
     assert "is paused" in api.list("catalog-checks", verdict="could_not_check")[0]["error"]
+
+
+def test_an_integration_that_is_not_set_up_to_read_is_never_skipped(api, datahub, datahub_integration, settings):
+    def problem():
+        response = api.post("catalog-checks", {"datasets": [ORDERS], "when_unanswered": "skip"})
+        assert response.status_code == 400
+        return response.json()["catalog"][0]
+
+    allowed, settings.DATASOURCE_NETWORK_ALLOWLIST = settings.DATASOURCE_NETWORK_ALLOWLIST, []
+    assert "DATASOURCE_NETWORK_ALLOWLIST" in problem()
+
+    settings.DATASOURCE_NETWORK_ALLOWLIST = allowed
+    kafka = {"connection": {"bootstrap": datahub.url.removeprefix("http://"), "schema_registry_url": datahub.url}}
+    api.change(
+        f"catalog-integrations/{datahub_integration['id']}",
+        endpoint=None,
+        config={"transport": "kafka", "kafka": kafka},
+    )
+    assert "has no endpoint" in problem()
+    assert datahub.requests == []
 
 
 def test_the_hub_answers_from_what_it_discovered(api, datahub, datahub_integration, worker, check, findings):

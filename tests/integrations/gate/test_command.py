@@ -82,7 +82,7 @@ def test_it_waits_until_the_datasets_pass_or_time_is_up(api, run, monkeypatch):
 
     while_sleeping(monkeypatch, api.record)
     code, said = run(ORDERS, "--catalog=hub", "--wait=30m")
-    assert (code, f"s for {ORDERS}." in said) == (0, True)
+    assert (code, f"s for {ORDERS}. It is not in the hub." in said) == (0, True)
 
 
 def test_ctrl_c_is_no_pass(run, monkeypatch):

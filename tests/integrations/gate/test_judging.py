@@ -41,6 +41,11 @@ def test_the_hubs_own_record_of_a_change_answers_for_a_catalog_that_has_none():
     assert outcome("age", stale, exists=Unanswered("Down.")) == "skipped"
 
 
+def test_changes_that_could_not_all_be_read_can_show_freshness_but_not_staleness():
+    assert outcome("age", changes=changed(HOUR / 2), changes_unread="Timed out.") == "passed"
+    assert outcome("age", Record(changes=changed(2 * HOUR)), changes=(), changes_unread="Timed out.") == "skipped"
+
+
 def test_a_known_failure_counts_although_other_assertions_could_not_be_read():
     assert outcome("assertion", assertions=(Assertion("a", "failed"),), assertions_unread="Timed out.") == "failed"
     assert outcome("assertion", assertions=(Assertion("a", "passed"),), assertions_unread="Timed out.") == "skipped"

@@ -81,6 +81,15 @@ def test_only_the_latest_run_of_a_live_assertion_counts(gms, findings):
     assert "assertion" not in findings(fail_on_assertion=False)
 
 
+def test_a_hard_deleted_assertion_does_not_count(gms, findings):
+    proposals = say.assertion(gms.add_dataset(), "FAILURE")
+    gms.graph.emit_mcps(proposals)
+    assert findings()["assertion"].startswith("failed")
+
+    gms.graph.hard_delete_entity(proposals[0].entityUrn)
+    assert findings()["assertion"].startswith("passed")
+
+
 def test_every_page_of_assertions_is_read_even_after_one_of_deleted_ones(gms, findings, monkeypatch):
     monkeypatch.setattr(fitness, "ASSERTIONS_AT_A_TIME", 2)
     urn = gms.add_dataset()
@@ -136,6 +145,18 @@ def test_another_organizations_failure_is_not_overtaken_by_our_pass(api, other_a
     api.record()
 
     assert findings()["assertion"] == "failed: Failed: Nightly."
+
+
+def test_a_refused_token_fails_or_is_skipped(api, gms, integration, findings):
+    if not gms.token:
+        pytest.skip("This GMS takes any token.")
+    gms.add_dataset()
+    api.change(f"catalog-integrations/{integration['id']}", auth_token="revoked")
+
+    for choice, outcome in (("fail", "failed"), ("skip", "skipped")):
+        found = findings(when_unanswered=choice)
+        assert list(found) == ["exists", "deprecation", "assertion"]
+        assert all(text.startswith(outcome) and "rejected the token" in text for text in found.values())
 
 
 def test_a_table_is_resolved_as_publishing_resolves_it(api, gms, check):
@@ -195,5 +216,5 @@ def test_a_hundred_datasets_cost_two_calls(gms, check, monkeypatch, django_asser
     with django_assert_max_num_queries(25):
         reply = check(*(f"warehouse:{name}" for name in names), checked_within=SIX_HOURS, max_age=SIX_HOURS)
 
-    assert len(calls) == 2
+    assert [path for _, _, path in calls] == ["/api/graphql"] * 2
     assert [each["findings"][3]["outcome"] for each in reply["datasets"]] == ["passed"] * 99 + ["failed"]
