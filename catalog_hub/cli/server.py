@@ -14,8 +14,8 @@ def add_commands(subparsers: Any) -> None:
     web = subparsers.add_parser("web", help="run the web server alone")
     web.set_defaults(run=_web)
     for parser in (up, web):
-        parser.add_argument("--host", default="127.0.0.1")
-        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
     subparsers.add_parser("worker", help="run the workers alone").set_defaults(run=_worker)
     subparsers.add_parser("beat", help="run the scheduler alone").set_defaults(run=_beat)
 
@@ -25,8 +25,8 @@ def add_commands(subparsers: Any) -> None:
 
     create = subparsers.add_parser("create-org", help="create an organization with its first admin and token")
     create.add_argument("name")
-    create.add_argument("--admin", required=True, metavar="EMAIL")
-    create.add_argument("--json", action="store_true")
+    create.add_argument("--admin", required=True, metavar="EMAIL", help="its super admin, who signs in with this")
+    create.add_argument("--json", action="store_true", help="print organization_id, slug, token and password as JSON")
     create.set_defaults(run=_create_org)
 
     for name, purpose in (
@@ -59,6 +59,7 @@ def _beat(_: argparse.Namespace) -> None:
     from catalog_hub.local import roles
 
     _load_settings()
+    _require_master_key()
     _become(roles.beat())
 
 
@@ -66,9 +67,7 @@ def _worker(_: argparse.Namespace) -> None:
     from catalog_hub.local import roles, supervisor
 
     _load_settings()
-    # Here, since a pool that refused to start would be started again for ever.
-    if subprocess.run([*roles.PYTHON, "catalog_hub", "manage", "check_master_key"], check=False).returncode:
-        sys.exit(1)
+    _require_master_key()  # here, since a pool that refused to start would be started again for ever
     pools = roles.workers()
     with supervisor.until_signalled():
         try:
@@ -118,6 +117,13 @@ def _load_settings() -> None:
         _ = settings.SECRET_KEY
     except ImproperlyConfigured as error:
         sys.exit(f"catalog-hub: {error}")
+
+
+def _require_master_key() -> None:
+    from catalog_hub.local import roles
+
+    if subprocess.run([*roles.PYTHON, "catalog_hub", "manage", "check_master_key"], check=False).returncode:
+        sys.exit(1)
 
 
 def _become(program: Any) -> None:

@@ -3,6 +3,8 @@
 import os
 import sys
 
+from django.conf import settings
+
 from catalog_hub.local.supervisor import Program
 
 # -P keeps the working directory off the import path: `tenants` and `integrations` are common folder names.
@@ -17,7 +19,7 @@ def web(host: str, port: int) -> Program:
         "gunicorn",
         "catalog_hub.wsgi",
         f"--bind={address(host, port)}",
-        f"--workers={os.environ.get('CATALOG_HUB_WEB_PROCESSES', 2)}",
+        f"--workers={settings.CATALOG_HUB_WEB_PROCESSES}",
         "--threads=8",
         "--preload",
         "--timeout=120",
@@ -32,8 +34,8 @@ def web(host: str, port: int) -> Program:
 def workers() -> list[Program]:
     """Threads for what waits on the network, so that hanging catalogs hold up no other; processes for walks."""
     return [
-        _worker("network", "threads", os.environ.get("CATALOG_HUB_WORKER_THREADS", "32")),
-        _worker("walks", "prefork", os.environ.get("CATALOG_HUB_WORKER_PROCESSES", "2")),
+        _worker("network", "threads", settings.CATALOG_HUB_WORKER_THREADS),
+        _worker("walks", "prefork", settings.CATALOG_HUB_WORKER_PROCESSES),
     ]
 
 
@@ -45,7 +47,7 @@ def address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def _worker(queue: str, pool: str, concurrency: str) -> Program:
+def _worker(queue: str, pool: str, concurrency: int) -> Program:
     command = [
         *CELERY,
         "worker",

@@ -18,7 +18,7 @@ def up(host: str, port: int, demo: bool = False) -> None:
     home = state.default_home()
     with supervisor.until_signalled(), ExitStack() as stack:
         stack.enter_context(state.claim(home))
-        _wait_for_port(host, port)
+        port = _free_port(host, port)
         local_host = EVERY_INTERFACE.get(host, host)
         own_url = f"http://{roles.address(local_host, port)}"
         addresses = {"CATALOG_HUB_PUBLIC_URL": os.environ.get("CATALOG_HUB_PUBLIC_URL") or own_url}
@@ -53,20 +53,19 @@ def _manage(command: str) -> None:
         raise CannotStart("The hub could not start; the cause is above.")
 
 
-def _wait_for_port(host: str, port: int) -> None:
-    """The web server of a hub that was just killed takes a moment to let go."""
+def _free_port(host: str, port: int) -> int:
+    """The one asked for, or any for 0. The web server of a hub that was just killed takes a moment to let go."""
     give_up_at = time.monotonic() + supervisor.GRACE_SECONDS
     while True:
         try:
-            socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+            with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as held:
+                return held.getsockname()[1]
         except (OSError, OverflowError) as error:
             if time.monotonic() > give_up_at:
                 raise CannotStart(
                     f"Cannot listen on {host}:{port} ({error}). Choose another --host or --port."
                 ) from None
             time.sleep(0.2)
-        else:
-            return
 
 
 def _wait_for_web(web: supervisor.Program, host: str, port: int) -> None:

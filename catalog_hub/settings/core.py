@@ -48,7 +48,7 @@ INSTALLED_APPS = list(dict.fromkeys(SHARED_APPS + TENANT_APPS))
 TENANT_MODEL = "tenants.Organization"
 TENANT_LIMIT_SET_CALLS = True
 SHOW_PUBLIC_IF_NO_TENANT_FOUND = True
-DATABASE_URL = env.required("DATABASE_URL")
+DATABASE_URL = env.database_url("DATABASE_URL")
 DATABASES = {
     "default": dj_database_url.parse(
         DATABASE_URL, engine="django_tenants.postgresql_backend", conn_max_age=300, conn_health_checks=True

@@ -4,6 +4,8 @@ import os
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
+from psycopg import ProgrammingError
+from psycopg.conninfo import conninfo_to_dict
 
 
 def text(name: str, default: str = "") -> str:
@@ -42,6 +44,22 @@ def url(name: str, default: str = "") -> str:
         is_sound = False
     if value and not is_sound:
         raise ImproperlyConfigured(f"{name} must be a URL that starts with http:// or https://, not {value!r}.")
+    return value
+
+
+def database_url(name: str) -> str:
+    """The value is never quoted, since it may hold a password."""
+    value = required(name)
+    try:
+        conninfo_to_dict(value)
+        is_sound = urlsplit(value).scheme in ("postgres", "postgresql") and urlsplit(value).port != 0
+    except (ValueError, ProgrammingError):
+        is_sound = False
+    if not is_sound:
+        raise ImproperlyConfigured(
+            f"{name} must have the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+            "with any special character of the password percent-encoded."
+        )
     return value
 
 

@@ -38,6 +38,7 @@ if _behind_tls:
 
 MIDDLEWARE = [
     "catalog_hub.operations.probes.answer_probes",
+    "catalog_hub.operations.hosts.explain_unknown_host",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "tenants.middleware.public_schema",

@@ -24,6 +24,10 @@ def _pgmq_conninfo(url: str) -> str:
 
 os.environ.setdefault("LOGURU_LEVEL", "WARNING")  # PGMQ logs each call there, if loguru happens to be installed
 
+CATALOG_HUB_WEB_PROCESSES = env.number("CATALOG_HUB_WEB_PROCESSES", 2, least=1)
+CATALOG_HUB_WORKER_THREADS = env.number("CATALOG_HUB_WORKER_THREADS", 32, least=1)
+CATALOG_HUB_WORKER_PROCESSES = env.number("CATALOG_HUB_WORKER_PROCESSES", 2, least=1)
+
 CELERY_BROKER_URL = env.text("CELERY_BROKER_URL", "pgmq://")
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"visibility_timeout": 120}
 if CELERY_BROKER_URL == "pgmq://":

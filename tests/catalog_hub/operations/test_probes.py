@@ -14,6 +14,13 @@ def test_a_probe_may_send_any_host_in_plain_http(api, settings, path):
     assert Client().get(path, headers=ANY_HOST).json() == {"ok": True}
 
 
+def test_an_unknown_host_name_is_told_which_variable_to_set(client):
+    reply = client.get("/admin/login/", headers={"Host": "hub.internal"})
+
+    assert reply.status_code == 400
+    assert "CATALOG_HUB_PUBLIC_URL" in reply.json()["detail"]
+
+
 def test_other_pages_still_check_the_host(client):
     assert client.get("/admin/login/", headers=ANY_HOST).status_code == 400
 

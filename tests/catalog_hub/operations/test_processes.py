@@ -68,6 +68,7 @@ def test_a_wrong_master_key_stops_each_role_with_a_clear_error(running_hub, acme
         (["up", "--port", str(free_port())], wrong | {"CATALOG_HUB_HOME": str(new_home), "DATABASE_URL": database}),
         (["web", "--port", str(free_port())], wrong),
         (["worker"], wrong),
+        (["beat"], wrong),
     ]
     started = [subprocess.Popen([*COMMAND, *role], env=env, stderr=subprocess.PIPE, text=True) for role, env in roles]
     try:
