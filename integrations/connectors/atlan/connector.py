@@ -18,6 +18,7 @@ class Atlan(Publishing, Reading, Checking, Connector[AtlanSettings]):
     settings_class = AtlanSettings
     secrets_class = AtlanSecrets
     endpoint_help = "The address of your instance, such as https://acme.atlan.com."
+    sign_in_fields = ("auth_token", "client_id", "client_secret")
 
     def __init__(self, context: Context[AtlanSettings]) -> None:
         super().__init__(context)
@@ -61,7 +62,7 @@ class Atlan(Publishing, Reading, Checking, Connector[AtlanSettings]):
         self.custom_metadata.forget()
         name = self.settings.custom_metadata_set
         metadata = "exists" if self.custom_metadata.existing() else "will be created with the first result"
-        sight = f"It shows about {tables:,} tables and views" if tables else "It shows no table"
+        sight = f"It shows tables and views (about {tables:,})" if tables else "It shows no table"
         return (
             f"Connected to Atlan. {sight}, and the custom-metadata set {name!r} {metadata}. "
             "Nothing was written: that needs a persona with a metadata policy on each connection."

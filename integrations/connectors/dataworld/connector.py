@@ -14,6 +14,7 @@ class DataWorld(Publishing, Connector[DataWorldSettings]):
     label = "data.world"
     settings_class = DataWorldSettings
     endpoint_help = f"Leave it empty for {PUBLIC_API}. A private one is like https://api.acme.data.world/v0."
+    sign_in_fields = ("auth_token", "project")
     # Each insight takes a request of its own, and one that fails must not undo the record of the others.
     batch_size = 1
     batches_in_flight = 8
