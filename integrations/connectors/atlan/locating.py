@@ -109,10 +109,9 @@ def _readings(table: Table) -> list[dict[str, str]]:
     """The ways to take its name apart, since a part may have dots of its own."""
     words = table.name.split(".")
     database = table.source.config.get("database")
-    if len(words) == 2 and database and table.source.platform not in FILLER_DATABASES:
-        return [dict(zip(NAME_PARTS, [database, *words], strict=True))]
     if len(words) <= len(NAME_PARTS):
-        return [dict(zip(NAME_PARTS[-len(words) :], words, strict=True))]
+        implied = {"databaseName": database} if database and table.source.platform not in FILLER_DATABASES else {}
+        return [implied | dict(zip(NAME_PARTS[-len(words) :], words, strict=True))]
     return [
         dict(zip(NAME_PARTS, map(".".join, (words[:first], words[first:second], words[second:])), strict=True))
         for first, second in islice(combinations(range(1, len(words)), 2), MAX_READINGS)

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 from integrations.connectors.atlan.api import Api, error_code, object_in
-from integrations.connectors.atlan.custom_metadata import PASS_RATE, STATUS, CustomMetadata, MetadataSet
+from integrations.connectors.atlan.custom_metadata import DETAILS, PASS_RATE, STATUS, CustomMetadata, MetadataSet
 from integrations.connectors.atlan.locating import IDENTITY, Locator, missing
 from integrations.connectors.atlan.search import TABLE_TYPES, Entity, Search
 from integrations.connectors.base import (
@@ -19,7 +20,7 @@ from integrations.connectors.base import (
     Unmatched,
     Update,
 )
-from integrations.connectors.base.wording import FAILED, status_word
+from integrations.connectors.base.wording import PASSED, WARNED, status_word
 from integrations.http.reply import Reply
 
 RESULT, SCORE = "assetDQResult", "assetExternalDQScoreValue"
@@ -33,7 +34,7 @@ SLOW_SEC, STAYS_SLOW_SEC = 5, 600
 
 def result_for(status: str) -> str:
     """Atlan has no value for a warning, which fails only under `warnings_fail`."""
-    return "FAIL" if status == FAILED else "PASS"
+    return "PASS" if status in (PASSED, WARNED) else "FAIL"
 
 
 class Publishing(Publisher):
@@ -56,7 +57,8 @@ class Publishing(Publisher):
         with self.api.pace.of("publishing"):
             tables = self._read(updates)
             present = [update for update in updates if update.table.catalog_id in tables]
-            vanished = bool(present) and not self._write(present, tables)
+            changing = [each for each in present if not self._is_anothers(each, tables[each.table.catalog_id])]
+            vanished = bool(changing) and not self._write(changing, tables)
         return [
             _done(update) if update in present and not vanished else missing(update.table.catalog_id, gone=True)
             for update in updates
@@ -72,6 +74,13 @@ class Publishing(Publisher):
         guids = {update.table.catalog_id for update in updates}
         fresh = {guid: seen.pop(guid) for guid in guids - leaving if guid in seen}
         return fresh | self.search.by_guid(TABLE_TYPES, sorted(guids - fresh.keys()), attributes)
+
+    def _is_anothers(self, update: Update, table: Entity) -> bool:
+        """Several organizations may share an instance, and none may take away what another wrote last."""
+        metadata = None if update.standing else self.custom_metadata.existing()
+        link = metadata.read(table, DETAILS) if metadata else None
+        our_pages = urlsplit(update.table.hub_url).path.partition(str(update.table.asset_id))[0]
+        return bool(link) and our_pages not in str(link)
 
     def _write(self, updates: list[Update], tables: dict[str, Entity]) -> bool:
         """Returns False if the one table has vanished since it was read."""

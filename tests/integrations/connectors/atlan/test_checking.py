@@ -51,3 +51,11 @@ def test_a_newer_standing_overtakes_our_own_status_but_not_that_of_atlans_rules(
     worker.drain()
     atlan.entities[guid]["attributes"]["assetDQResult"] = "FAIL"
     assert failed(*check(api, "shop.public.orders")) == ["assertion"]
+
+
+def test_a_status_that_the_hub_never_writes_is_no_pass(api, atlan):
+    ours = atlan.add_set("Catalog Hub", {"Status": "string"})
+    table = atlan.entities[atlan.add_table()]
+    table["businessAttributes"] = {ours["name"]: {ours["attributeDefs"][0]["name"]: "Broken"}}
+
+    assert failed(*check(api, "shop.public.orders")) == ["assertion"]

@@ -76,6 +76,19 @@ def test_names_are_text_and_may_be_short_dotted_or_twins(api, atlan, worker):
     assert [api.asset(name)["external_urn"]["atlan"] for name in (*names, "sales.LEADS")] == guids
 
 
+def test_a_bare_name_is_not_looked_for_outside_its_datasources_database(api, atlan, worker):
+    api.create("datasources", name="shop", type="postgres", config={"database": "shop"})
+    elsewhere = atlan.add_table("staging.public.orders")
+    api.record("orders", datasource="shop")
+    worker.drain()
+    assert result_of(atlan, elsewhere) is None
+
+    guid = atlan.add_table()
+    api.record("orders", datasource="shop")
+    worker.drain()
+    assert result_of(atlan, guid) == "PASS"
+
+
 def test_a_missing_archived_or_ambiguous_table_is_unmatched_until_it_is_linked_by_hand(api, atlan, integration, worker):
     atlan.archive(atlan.add_table("shop.public.old"))
     atlan.add_table("shop.public.elsewhere", "default/snowflake/1")
@@ -153,6 +166,21 @@ def test_deleting_an_asset_takes_away_only_what_we_put_there(api, atlan, worker,
 
     assert (result_of(atlan, guid), atlan.read_back(guid).asset_external_d_q_score_value) == (left, None)
     assert atlan.custom_metadata(guid) == {"Note": "Theirs"}
+
+
+def test_deleting_an_asset_leaves_what_another_organization_wrote_since(api, other_api, atlan, worker):
+    guid = atlan.add_table()
+    asset = api.record()["asset"]
+    worker.drain()
+    other_api.create("datasources", name="warehouse", type="postgres")
+    other_api.create("catalog-integrations", kind="atlan", endpoint=atlan.url, auth_token=atlan.token)
+    other_api.record(checks=FAILING)
+    worker.drain()
+
+    api.delete(f"assets/{asset['id']}")
+    worker.drain()
+
+    assert (result_of(atlan, guid), atlan.custom_metadata(guid)["Status"]) == ("FAIL", "FAILED")
 
 
 def test_a_set_that_was_deleted_or_lost_an_attribute_is_made_whole(api, atlan, worker, monkeypatch):
@@ -275,5 +303,5 @@ def test_the_connection_test_says_what_it_saw_and_writes_nothing(api, atlan, pat
     tested = api.post(f"{path}/test").json()
 
     assert tested["ok"]
-    assert "about 1 tables" in tested["message"]
+    assert "(about 1)" in tested["message"]
     assert atlan.sets == {}
