@@ -25,7 +25,7 @@ class IntegrationSerializer(serializers.ModelSerializer[CatalogIntegration]):
     last_error = serializers.CharField(allow_null=True)
     pending_deliveries = serializers.SerializerMethodField()
     warnings = serializers.SerializerMethodField()
-    counters = serializers.DictField(child=serializers.ReadOnlyField())
+    counters = serializers.ReadOnlyField()
 
     class Meta:
         model = CatalogIntegration

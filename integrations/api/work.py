@@ -30,6 +30,10 @@ class WorkViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Organization
 
 
 class RunSerializer(serializers.ModelSerializer[SyncRun]):
+    counts = serializers.DictField(
+        child=serializers.IntegerField(), help_text="seen, created, updated, unchanged, skipped and missing."
+    )
+    warnings = serializers.ListField(child=serializers.CharField())
     error = serializers.SerializerMethodField()
 
     class Meta:

@@ -60,8 +60,9 @@ class Walk:
             self._put_aside(DEFERRED, self._absorb(page).deferred)
             self._note_fetched(page)
             if not page.errors:
+                exist = {*page.out_of_scope, *(dataset.id for dataset in page.datasets)}
                 with self._undone_in_a_dry_run():
-                    gone = self.absorber.mark_gone(set(ids) - {dataset.id for dataset in page.datasets})
+                    gone = self.absorber.mark_gone(set(ids) - exist)
                 runs.tally(self.run, missing=len(gone))
                 self.journal.list_under("changed", (f"gone: {name}" for name in gone))
             scratch.delete()

@@ -5,7 +5,8 @@ from typing import Any
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django_filters import rest_framework as filters
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from pydantic import RootModel
 from rest_framework import mixins, serializers, status
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
@@ -26,8 +27,15 @@ class AssetNameSerializer(serializers.Serializer[DataAsset]):
     name = serializers.CharField()
 
 
+@extend_schema_field({"type": "array", "items": {"$ref": "#/components/schemas/CheckReport"}})
+class ChecksField(serializers.ReadOnlyField):
+    """They are shown as they are stored; a serializer would visit each of thousands."""
+
+
 class ResultSerializer(serializers.ModelSerializer[ValidationResult]):
     asset = AssetNameSerializer()
+    counts = serializers.DictField(child=serializers.IntegerField(), help_text="Of its checks, by status.")
+    checks = ChecksField()
 
     class Meta:
         model = ValidationResult
@@ -35,6 +43,18 @@ class ResultSerializer(serializers.ModelSerializer[ValidationResult]):
             "id", "asset", "validation", "run_id", "finished_at", "status", "counts", "partial", "retired", "url",
             "checks",
         ]  # fmt: skip
+
+
+class Reports(RootModel[Report | list[Report]]):
+    """One result, or a list of them."""
+
+
+STORED = {
+    "oneOf": [
+        {"$ref": "#/components/schemas/Result"},
+        {"type": "array", "items": {"$ref": "#/components/schemas/Result"}},
+    ]
+}
 
 
 class ResultFilter(filters.FilterSet):
@@ -51,7 +71,7 @@ class ResultViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Organizati
     serializer_class = ResultSerializer
     filterset_class = ResultFilter
 
-    @extend_schema(request=Report, responses={200: ResultSerializer, 201: ResultSerializer})
+    @extend_schema(request=Reports, responses={200: STORED, 201: STORED})
     def create(self, request: Request, **_: Any) -> Response:
         """Store one result, or a list of them: all or none. 200 if each was stored before, as it is."""
         recorded = recording.record_results(recording.read_reports(request.data))
