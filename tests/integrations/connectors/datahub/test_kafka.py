@@ -218,10 +218,8 @@ def test_an_advertised_broker_must_pass_the_address_guard(api, cluster, registry
 @pytest.mark.parametrize(
     ("connection", "field", "said"),
     [
-        ({"bootstrap": "127.0.0.2:9092"}, ".bootstrap", "DATASOURCE_NETWORK_ALLOWLIST"),
-        ({"bootstrap": "127.0.0.1:9092/x"}, ".bootstrap", "HOST:PORT"),
+        ({"bootstrap": "not/a/broker"}, ".bootstrap", "HOST:PORT"),
         ({"bootstrap": ""}, "", "No broker is named"),
-        ({"schema_registry_url": "http://127.0.0.2:8081"}, ".schema_registry_url", "DATASOURCE_NETWORK_ALLOWLIST"),
         ({"schema_registry_config": {"url": "x"}}, ".schema_registry_config", "not among the allowed"),
         *(
             ({"producer_config": options}, ".producer_config", said)
@@ -232,7 +230,6 @@ def test_an_advertised_broker_must_pass_the_address_guard(api, cluster, registry
                 ({"sasl.password": "hunter22"}, "secrets.kafka_sasl_password"),
                 ({"oauth_cb": "my.module:callback"}, f"must be {MSK_IAM}"),
                 ({"oauth_cb": MSK_IAM, **OAUTH}, "CATALOG_HUB_AMBIENT_CREDENTIALS_ORGS"),
-                ({"sasl.oauthbearer.token.endpoint.url": "http://127.0.0.2/", **OAUTH}, "DATASOURCE_NETWORK"),
                 ({"sasl.mechanism": "GSSAPI"}, "must be PLAIN or"),
                 ({"security.protocol": "sasl_ssl"}, "sasl.mechanism is required"),
                 ({"acks": 0}, "must be all"),
@@ -241,14 +238,31 @@ def test_an_advertised_broker_must_pass_the_address_guard(api, cluster, registry
         ),
     ],
 )
-def test_settings_that_are_unsafe_or_unsound_are_refused(api, body_for, connection, field, said):
-    body = body_for(SimpleNamespace(bootstrap="127.0.0.1:9092"))
+def test_settings_that_are_unsafe_or_unsound_are_refused(api, body_for, cluster, connection, field, said):
+    body = body_for(cluster)
     body["config"]["kafka"]["connection"] |= connection
     reply = api.post("catalog-integrations", body)
 
     assert reply.status_code == 400
     assert said in str(reply.json()[f"config.kafka.connection{field}"])
     assert b"hunter22" not in reply.content
+
+
+@pytest.mark.parametrize("field", ["bootstrap", "schema_registry_url", "producer_config"])
+def test_each_address_must_pass_the_guard_when_it_is_saved(api, cluster, registry, settings, field):
+    def address(of, text):
+        return text if of == field else text.replace("127.0.0.1", "localhost")
+
+    settings.DATASOURCE_NETWORK_ALLOWLIST = ["localhost"]
+    connection = {
+        "bootstrap": address("bootstrap", cluster.bootstrap),
+        "schema_registry_url": address("schema_registry_url", registry.url),
+        "producer_config": OAUTH | {"sasl.oauthbearer.token.endpoint.url": address("producer_config", registry.url)},
+    }
+    config = {"transport": "kafka", "kafka": {"connection": connection}}
+    reply = api.post("catalog-integrations", {"kind": "datahub", "config": config})
+
+    assert "DATASOURCE_NETWORK_ALLOWLIST" in str(reply.json()[f"config.kafka.connection.{field}"])
 
 
 class TestTheOperatorsDefault:

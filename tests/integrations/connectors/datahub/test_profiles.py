@@ -1,0 +1,61 @@
+import pytest
+
+from tests.support.api import ago, report
+
+ORDERS = "urn:li:dataset:(urn:li:dataPlatform:postgres,shop.public.orders,PROD)"
+ASSET = report()["asset"]
+
+
+@pytest.fixture
+def integration(warehouse, datahub_integration):
+    return datahub_integration
+
+
+def test_each_profile_shows_once(api, datahub, integration, worker):
+    datahub.add_dataset()
+    datahub.drop_after_applying(route="ingestProposal")
+    total = {"name": "total", "null_count": 20, "distinct_count": 40, "min": 0, "max": 99.5, "mean": "12"}
+    api.create("profile-runs", asset=ASSET, finished_at="2026-03-01T08:00:00Z", row_count=100, columns=[total])
+    api.create("profile-runs", asset=ASSET, row_count=0, columns=[{"name": "total", "null_count": 0}])
+    worker.settle()
+
+    full, empty = datahub.profiles(ORDERS)
+    assert (full["timestampMillis"], full["rowCount"], full["columnCount"]) == (1772352000000, 100, 1)
+    assert full["fieldProfiles"] == [
+        {
+            "fieldPath": "total", "nullCount": 20, "nullProportion": 0.2, "uniqueCount": 40, "uniqueProportion": 0.5,
+            "min": "0", "max": "99.5", "mean": "12",
+        }
+    ]  # fmt: skip
+    assert (empty["rowCount"], empty["fieldProfiles"]) == (0, [{"fieldPath": "total", "nullCount": 0}])
+
+
+def test_a_profile_waits_until_datahub_has_the_dataset(api, datahub, integration, worker):
+    api.create("profile-runs", asset=ASSET, row_count=1)
+    worker.drain()
+    assert (datahub.count("ingestProposal"), api.deliveries(integration)[0]["status"]) == (0, "unmatched")
+
+    datahub.add_dataset()
+    worker.sync(api, integration)
+    assert len(datahub.profiles(ORDERS)) == 1
+
+
+def test_a_profile_does_not_bring_back_a_dataset_that_was_deleted_since(api, datahub, integration, worker):
+    datahub.add_dataset()
+    worker.sync(api, integration)
+    del datahub.datasets[ORDERS]
+    api.create("profile-runs", asset=ASSET, row_count=1)
+    worker.drain()
+
+    assert (datahub.count("ingestProposal"), api.deliveries(integration)[0]["status"]) == (0, "unmatched")
+
+
+def test_the_real_client_reads_back_a_profile_and_a_checks_assertion(api, gms, worker):
+    urn = gms.add_dataset()
+    integration = gms.connect(api, assertions="check", mode="ASYNC")
+    api.record(checks={"id": "passed", "größe (m²)": "failed"}, finished_at=ago(hours=1), emit_mode="sync")
+    api.create("profile-runs", asset=ASSET, row_count=10, columns=[{"name": "id", "null_count": 1, "max": 7}])
+    worker.drain()
+
+    assert {delivery["status"] for delivery in api.deliveries(integration)} == {"delivered"}
+    assert gms.health(urn) == "FAIL"
