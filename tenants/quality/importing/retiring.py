@@ -8,7 +8,7 @@ from tenants.assets import naming
 from tenants.quality.importing.placing import Placer
 from tenants.quality.importing.results import run_name
 from tenants.quality.models import Validation
-from tenants.quality.readers.reading import Reading
+from tenants.quality.readers.reading import Reading, Retirement
 from tenants.quality.standings import Standings
 
 
@@ -35,7 +35,8 @@ def retire_what_is_gone(
 ) -> None:
     for each in reading.retirements:
         if (asset_id := asset_ids.get(each.table)) in standings.assets:
-            standings.retire(asset_id, run_name(each.validation), each.keys, each.at)
+            companions = _companions(each, standings.validations[asset_id]) if each.with_companions else ()
+            standings.retire(asset_id, run_name(each.validation), [*each.keys, *companions], each.at)
     for inventory in reading.inventories:
         validation = run_name(inventory.validation)
         keys_by_asset = defaultdict(set)
@@ -49,6 +50,15 @@ def retire_what_is_gone(
             if held := standings.validations[asset_id].get(validation):
                 gone = {check["key"] for check in held.checks} - still_declared
                 standings.retire(asset_id, validation, gone, inventory.at)
+
+
+def _companions(retirement: Retirement, validations: Mapping[str, Validation]) -> set[str]:
+    if not (held := validations.get(run_name(retirement.validation))):
+        return set()
+    keys = set(retirement.keys)
+    runs = {check["run_id"] for check in held.checks if check["key"] in keys}
+    elsewhere = {check["name"] for other in validations.values() if other is not held for check in other.checks}
+    return {check["key"] for check in held.checks if check["run_id"] in runs and check["name"] not in elsewhere}
 
 
 def _schema_of(name: str) -> str:

@@ -1,5 +1,6 @@
 """datacontract-cli: the file that `datacontract test --output-format json` writes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Set
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ from tenants.quality.reports import digest, stored_check
 FORMAT = "datacontract"
 # Any other result, such as `error` or `unknown`, is no verdict.
 STATUSES = {"passed": "passed", "warning": "warned", "failed": "failed", "skipped": "skipped", "info": "skipped"}
+# The JSON Schema engine starts its reason with the failing row's primary key.
+_ROW_KEY = re.compile(r"\A#.*: ", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +52,7 @@ class Run:
     timestampStart: Time = None
     timestampEnd: Time = None
     dryRun: bool = False
+    filters: Brief = None
     checks: list[Check] = field(default_factory=list)
 
 
@@ -60,9 +64,13 @@ def read(file: ResultFile, reading: Reading) -> None:
     run = streaming.load(file, Run)
     if run.dryRun:
         raise NothingRan(f"{file} is from a dry run, which checks nothing. Run `datacontract test` without --dry-run.")
+    if run.checks and all(check.type == "lint" for check in run.checks):
+        raise NothingRan(f"{file} only tells of the contract's syntax, and of no data. Run `datacontract test`.")
     if not any(check.status == "passed" or (check.model and check.status != "skipped") for check in run.checks):
         reason = next((f" It says: {short_message(check.reason)}" for check in run.checks if check.reason), "")
         raise NothingRan(f"{file}: no check ran on any table. Fix the cause and run `datacontract test` again.{reason}")
+    if run.filters:
+        reading.warnings.append(f"{file} is from a run with a row filter, so checks saw only some rows.")
     by_table = defaultdict(list)
     for check in run.checks:
         by_table[unquoted(check.model) or None].append(_check(check))
@@ -87,5 +95,5 @@ def _check(check: Check) -> dict[str, Any]:
         name=check.name,
         column=check.field,
         observed=number(told.value),
-        message=short_message(check.reason),
+        message=short_message(_ROW_KEY.sub("", check.reason)),
     )

@@ -16,7 +16,7 @@ CHUNK_SIZE = 256 * 1024
 GZIP_MAGIC = b"\x1f\x8b"
 _TOKEN_BYTES = (string.ascii_letters + string.digits + "-\\").encode()
 _NOT_A_NUMBER = re.compile(rb"(NaN|-?Infinity)")
-_ESCAPED_QUOTE_OR_BACKSLASH = re.compile(rb'\\["\\]')
+_ANY_SURROGATE = re.compile(rb"\\u[dD]")
 _SURROGATES = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 
 
@@ -81,7 +81,7 @@ def _strict(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Python's tools write bare NaN and Infinity, which become null, and half surrogate pairs, which become U+FFFD."""
     in_string = False
     for chunk in _between_tokens(chunks):
-        if b"\\ud" in chunk or b"\\uD" in chunk:
+        if _ANY_SURROGATE.search(chunk):
             chunk = _SURROGATES.sub(lambda found: found[1] or rb"\ufffd", chunk)
         pieces = _NOT_A_NUMBER.split(chunk) if b"NaN" in chunk or b"Infinity" in chunk else [chunk]
         for index, piece in enumerate(pieces):
@@ -93,7 +93,7 @@ def _strict(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _unescaped_quotes(text: bytes) -> int:
-    return text.count(b'"') - _ESCAPED_QUOTE_OR_BACKSLASH.findall(text).count(b'\\"')
+    return text.count(b'"') - text.replace(b"\\\\", b"").count(b'\\"')
 
 
 def _between_tokens(chunks: Iterator[bytes]) -> Iterator[bytes]:

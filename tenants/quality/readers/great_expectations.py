@@ -16,6 +16,13 @@ from tenants.quality.reports import digest, stored_check
 
 FORMAT = "great_expectations"
 UNNAMED_SUITE = "Great Expectations"
+SHAPES = (
+    {"results", "success", "statistics"},
+    {"expectations", "success", "statistics"},
+    {"run_results", "success"},
+    {"run_results", "checkpoint_config"},
+    {"validation_results", "success"},
+)
 NOT_PART_OF_THE_RULE = frozenset({"batch_id", "result_format", "catch_exceptions", "include_config"})
 # What these observe is the name of a type, and never a cell.
 TYPE_EXPECTATIONS = ("_to_be_of_type", "_to_be_in_type_list")
@@ -121,8 +128,7 @@ class Document(Validation):
 
 
 def recognises(keys: Set[str]) -> bool:
-    shapes = ({"results", "success", "statistics"}, {"run_results", "success"}, {"validation_results", "success"})
-    return any(shape <= keys for shape in shapes)
+    return any(shape <= keys for shape in SHAPES)
 
 
 def read(file: ResultFile, reading: Reading) -> None:
@@ -135,7 +141,7 @@ def read(file: ResultFile, reading: Reading) -> None:
     reading.runs += [_run(batches, file, reading.validation) for batches in alike.values()]
     if any(validation.expectations for validation in validations):
         reading.warnings.append(
-            f"{file} is a checkpoint's describe(), which has no table, suite, time, severity or exception: the run "
+            f"{file} is from describe(), which has no table, suite, time, severity or exception: the run "
             "is dated now, and errors and warnings count as failures. The validation store's files have all of these."
         )
     if len(unnamed := {_batch_label(each) for each in validations if not each.table}) > 1:

@@ -25,6 +25,8 @@ class Retirement:
     validation: str
     keys: Collection[str]
     at: datetime
+    # Also the checks that came in one run with any of these, unless another validation of the table has them.
+    with_companions: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Soda Core 3: the file that `soda scan -srf` writes."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -23,7 +23,14 @@ _FILE_OF_A_VERBOSE_LINE = re.compile(r" \[([^\[\]]+\.ya?ml)\]$")
 _FILTER_IN_HEADER = re.compile(r" \[([^\[\]]+)\]:$")
 _BAD_SYNTAX = re.compile(r"""(?:Invalid check|Could not detect check type of|Check(?: type)?) (["'])(.+?)\1(?::| |$)""")
 # These errors end in a check that is listed as not evaluated.
-_ACCOUNTED_FOR = ("Query execution error", "Metrics '", "Evaluation of check")
+_ACCOUNTED_FOR = (
+    "Query execution error",
+    "Metrics '",
+    "Evaluation of check",
+    "Unsupported metric",
+    "Soda Core must be configured to connect to Soda Cloud",
+    "The anomaly detection module",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +94,7 @@ def read(file: ResultFile, reading: Reading) -> None:
         raise NothingRan(_why_empty(file, scan, errors))
 
     other_errors = [error for error in errors if not (lost and error.startswith(_ACCOUNTED_FOR))]
+    lost = _not_among(evaluated, lost)
     if len(tables := {each.table for each in evaluated + lost}) == 1:
         lost += _unparsed(other_errors, *tables)
     if in_doubt := bool(other_errors or (scan.hasErrors and not errors)):
@@ -103,13 +111,26 @@ def read(file: ResultFile, reading: Reading) -> None:
         partial = in_doubt or not (checks_file or reading.validation)
         reading.runs.append(TableRun(table, validation, run_id, at, checks, file.name, partial))
         if table and at and validation == f"{scan_name} {checks_file}":
-            reading.retirements.append(Retirement(table, scan_name, [check["key"] for check in checks], at))
+            keys = [_key_of(check["name"]) for check in checks]
+            reading.retirements.append(Retirement(table, scan_name, keys, at, with_companions=not in_doubt))
+
+
+def _not_among(evaluated: list[Found], lost: list[Found]) -> list[Found]:
+    """A few kinds of check are both in `checks`, with no outcome, and in the logs."""
+    listed = Counter((each.table, each.check["name"]) for each in evaluated if each.check["status"] == "errored")
+    others = []
+    for each in lost:
+        listed[each.table, each.check["name"]] -= 1
+        if listed[each.table, each.check["name"]] < 0:
+            others.append(each)
+    return others
 
 
 def _grouped(evaluated: list[Found], lost: list[Found]) -> dict[tuple[str | None, str], list[dict[str, Any]]]:
     """The logs do not say which file a check is from. If its table's other checks do not either, it gets none.
 
-    It then stands under the scan's name alone, until a scan that evaluates it retires it there.
+    It then stands under the scan's name alone, until a scan that names its file retires it there. If it was rewritten
+    to make it run, it is known by the checks that were lost with it.
     """
     groups = defaultdict(list)
     files = defaultdict(set)
@@ -173,10 +194,14 @@ def _check(
     key: str | None = None,
     **rest: Any,
 ) -> dict[str, Any]:
-    """The key comes from the name, which is all that the logs tell of a check that was not evaluated."""
     kwargs = {"check": line, **({"filter": partition} if partition else {}), **kwargs}
     name = f"{name} [{partition}]" if partition else name
-    return stored_check(_rule_type(line), status, kwargs, key=key or digest(name)[:16], name=name, **rest)
+    return stored_check(_rule_type(line), status, kwargs, key=key or _key_of(name), name=name, **rest)
+
+
+def _key_of(name: str) -> str:
+    """The name is all that the logs tell of a check that was not evaluated."""
+    return digest(name)[:16]
 
 
 def _rule_type(line: str) -> str:
