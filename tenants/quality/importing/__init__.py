@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from django.conf import settings
@@ -22,6 +23,7 @@ from tenants.quality.readers import read_files
 from tenants.quality.readers.errors import NothingRan
 from tenants.quality.readers.files import Allowance, ResultFile, names_of
 from tenants.quality.readers.reading import Reading
+from tenants.quality.reports import CLOCK_TOLERANCE
 from tenants.quality.standings import Standings
 
 
@@ -48,6 +50,7 @@ def import_files(uploads: Sequence["File[Any]"], fields: Mapping[str, Any]) -> I
     reading = read_files(files, options.validation, options.skip_unusable)
     if not _says_something(reading):
         raise NothingRan(f"Every check in {names_of(files)} was skipped. Fix what stopped them, and run them again.")
+    _refuse_the_future(reading, names_of(files))
     if reading.platform and naming.platform_of(reading.platform) != datasource.platform:
         reading.warnings.append(
             f"dbt ran with the {reading.platform[:50]} adapter, but the datasource {datasource} is "
@@ -64,10 +67,17 @@ def _says_something(reading: Reading) -> bool:
     return bool(ran or reading.data_changes or reading.descriptions or reading.retirements)
 
 
+def _refuse_the_future(reading: Reading, all_files: str) -> None:
+    latest = timezone.now() + CLOCK_TOLERANCE
+    times = [(run.file, run.finished_at) for run in reading.runs]
+    times += [(f"One of {all_files}", each.at) for each in chain(reading.inventories, reading.retirements)]
+    for file, moment in times:
+        if moment and moment > latest:
+            message = f"{file} is dated {moment:%Y-%m-%d %H:%M:%S} UTC, in the future, and would hide later results."
+            raise ValidationError({"files": f"{message} Check the clock of the machine that ran the tool."})
+
+
 def _store(reading: Reading, datasource: Datasource, options: ImportOptions) -> Imported:
-    now = timezone.now()
-    for dated in (*reading.inventories, *reading.retirements):
-        results.refuse_the_future(dated.at, "The upload", now)
     placer = Placer(datasource, options)
     landings, mentioned = placer.place(reading)
     asset_ids = {**mentioned, **{table: landing.asset_id for table, landing in landings.items()}}

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
@@ -15,6 +15,14 @@ from tenants.quality.readers.reading import Reading
 from tenants.quality.readers.values import listing
 
 Match = Literal["exact", "case", "suffix", "new"]
+MAX_AMBIGUITIES = 20
+
+
+class Found(NamedTuple):
+    asset_id: UUID
+    name: str
+    env: str
+    match: Match
 
 
 @dataclass(frozen=True)
@@ -38,22 +46,30 @@ class Placer:
         mentioned = {table for each in reading.inventories for table in each.keys_by_table}
         mentioned.update(each.table for each in reading.retirements)
         others = {table: self.complete(table) for table in mentioned - wanted.keys()}
-        fits = lookup.match_names(self.datasource, [*wanted.values(), *others.values()], self.env)
+        found: dict[str, Found] = {}
+        # Fuller names first, so that a short one finds a table that this same upload creates.
+        for depth in sorted({name.count(".") for name in wanted.values()}, reverse=True):
+            created = {each.asset_id for each in found.values() if each.match == "new"}
+            found |= self._find_or_create([name for name in wanted.values() if name.count(".") == depth], created)
+        fits = lookup.match_names(self.datasource, others.values(), self.env)
+        return (
+            {table: Landing(table, *found[name]) for table, name in wanted.items()},
+            {table: fits[name][0].id for table, name in others.items() if len(fits[name]) == 1},
+        )
 
-        if ambiguous := [lookup.ambiguity(name, fits[name]) for name in wanted.values() if len(fits[name]) > 1]:
-            raise ValidationError(
-                {"asset": [*ambiguous[:20], "Say which with --database, --schema, --env or --asset."]}
-            )
-        new = {name: self._new_asset(name) for name in wanted.values() if not fits[name]}
-        created = lookup.create_missing(list(new.values()))
-        landings = {}
-        for table, name in wanted.items():
-            asset = new.get(name) or fits[name][0]
-            match = "new" if name in new else _match(name, asset)
-            landings[table] = Landing(
-                table, created[asset.key] if name in new else asset.id, asset.name, asset.env, match
-            )
-        return landings, {table: fits[name][0].id for table, name in others.items() if len(fits[name]) == 1}
+    def _find_or_create(self, names: list[str], created_before: Collection[UUID]) -> dict[str, Found]:
+        fits = lookup.match_names(self.datasource, names, self.env)
+        if ambiguous := [lookup.ambiguity(name, fits[name]) for name in sorted(fits) if len(fits[name]) > 1]:
+            advice = "Say which with --database, --schema, --env or --asset."
+            raise ValidationError({"asset": [*ambiguous[:MAX_AMBIGUITIES], advice]})
+        new = {name: self._new_asset(name) for name in names if not fits[name]}
+        ids = lookup.create_missing(list(new.values()))
+        found = {name: Found(ids[asset.key], asset.name, asset.env, "new") for name, asset in new.items()}
+        for name in fits.keys() - new.keys():
+            [asset] = fits[name]
+            match = "new" if asset.id in created_before else _match(name, asset)
+            found[name] = Found(asset.id, asset.name, asset.env, match)
+        return found
 
     def complete(self, table: str) -> str:
         if self.datasource.platform in naming.TWO_PART_PLATFORMS and table.count(".") == 2:

@@ -6,15 +6,13 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.core.exceptions import ValidationError
-
 from tenants.assets.models import DataAsset
 from tenants.inputs import CONTROL_CHARACTERS
 from tenants.quality import recording
 from tenants.quality.models import ValidationResult
 from tenants.quality.readers.reading import TableRun
 from tenants.quality.recording import Recorded
-from tenants.quality.reports import CLOCK_TOLERANCE, RUN_NAME_LENGTH, digest, shortened
+from tenants.quality.reports import RUN_NAME_LENGTH, digest, shortened
 from tenants.quality.standings import Standings
 
 
@@ -23,7 +21,6 @@ def store_runs(
 ) -> list[Recorded]:
     alike = defaultdict(list)
     for run in runs:
-        refuse_the_future(run.finished_at, run.file, now)
         alike[asset_ids[run.table], run_name(run.validation), run.run_id].append(run)
     results = [
         _result(standings.assets[asset_id], validation, parts, now)
@@ -36,12 +33,6 @@ def store_runs(
 
 def run_name(text: str) -> str:
     return shortened(CONTROL_CHARACTERS.sub(" ", text).strip(), RUN_NAME_LENGTH)
-
-
-def refuse_the_future(moment: datetime | None, file: str, now: datetime) -> None:
-    if moment and moment > now + CLOCK_TOLERANCE:
-        message = f"{file} is dated {moment:%Y-%m-%d %H:%M:%S} UTC, in the future, and would hide later results."
-        raise ValidationError({"files": f"{message} Check the clock of the machine that ran the tool."})
 
 
 def _result(asset: DataAsset, validation: str, parts: list[TableRun], now: datetime) -> ValidationResult:

@@ -6,16 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import Cli
-
 SAMPLES = os.environ.get("CATALOG_HUB_TEST_SAMPLES")
 CASES = sorted(path.parent for path in Path(SAMPLES).glob("**/expected.json")) if SAMPLES else []
 pytestmark = pytest.mark.skipif(not SAMPLES, reason="Set CATALOG_HUB_TEST_SAMPLES to a folder of sample cases.")
-
-
-@pytest.fixture
-def cli(api, hub_url, monkeypatch, capsys):
-    return Cli(hub_url, api.token, monkeypatch, capsys)
 
 
 def test_every_sample_gives_its_expected_counts_and_changes_nothing_when_pushed_again(cli, api):

@@ -1,0 +1,37 @@
+from tests.support.result_files import expectation, gx_validation, uploads
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def send(api, *files, role="reporter", **fields):
+    form = {"files": uploads(files), "datasource": "warehouse", **fields}
+    return api.signed_in(role).post(f"{api.organization.admin_path}upload/", form)
+
+
+def test_a_dry_run_an_upload_and_a_repeat_each_say_what_happened(api, warehouse):
+    file = gx_validation(expectation(success=False), table=MARKUP, suite=MARKUP)
+
+    assert "Dry run: nothing was stored" in send(api, file, dry_run="").text
+    assert api.list("assets") == []
+
+    page = send(api, file, database="shop").text
+    asset = api.asset(f"shop.raw.{MARKUP}")
+    assert asset["status"] == "failed"
+    assert f"assets/dataasset/{asset['id']}/change/" in page
+    assert MARKUP not in page
+
+    assert "nothing changed" in send(api, file).text
+
+
+def test_a_refusal_is_shown_on_the_page(api, warehouse):
+    assert "notes.txt is not JSON" in send(api, ("notes.txt", b"Some notes")).text
+    assert "one or more result files" in send(api).text
+    assert "Datasource: Select a valid choice" in send(api, gx_validation(), datasource="lake").text
+
+
+def test_a_viewer_cannot_upload(api, warehouse):
+    assert (send(api, gx_validation(), role="viewer").status_code, api.list("assets")) == (403, [])
+
+
+def test_with_no_datasource_the_page_says_to_add_one(api):
+    assert "there is none yet" in api.signed_in().get(f"{api.organization.admin_path}upload/").text
