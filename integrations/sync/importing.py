@@ -12,7 +12,7 @@ from integrations.connectors import connectors
 from integrations.connectors.base.connector import ConfigFile, Connector, InvalidSetting
 from integrations.models import CatalogIntegration
 from integrations.sync.config_files import read_config_file
-from integrations.sync.configuring import save_integration
+from integrations.sync.configuring import save_integration, warnings_of
 from tenants.assets.datasources import Datasources
 from tenants.inputs import check_storable
 from tenants.models import Organization
@@ -83,4 +83,4 @@ def _import_for(
         imported.created.append(integration)
     save_integration(integration, {"kind": connector.kind, **config.changes})
     imported.integrations.append(integration)
-    imported.warnings += config.warnings
+    imported.warnings += [*config.warnings, *warnings_of(integration)]

@@ -1,6 +1,7 @@
 """A run's two logs, as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from integrations.models import SyncRun
 
@@ -28,6 +29,27 @@ def _output(run: SyncRun) -> Iterator[str]:
     yield _section(run, "changed")
     yield "Everything fetched"
     yield _section(run, "fetched")
+
+
+def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
+    """What a reading changed in an asset's description, tags and columns, for the lines under its name."""
+    yield from _differences("", before, after)
+    old, new = ({column["name"]: column for column in facts["columns"]} for facts in (before, after))
+    yield from (f"- column {name}" for name in old if name not in new)
+    for name, column in new.items():
+        if name not in old:
+            yield f"+ column {name} {column.get('type', '')}".rstrip()
+        elif column.get("type", "") != old[name].get("type", ""):
+            yield f"column {name}: type {column.get('type') or 'removed'}"
+        yield from _differences(f"column {name}: ", old.get(name, {}), column)
+
+
+def _differences(of: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
+    if before.get("description", "") != after.get("description", ""):
+        yield f"{of}description"
+    old, new = set(before.get("tags", ())), set(after.get("tags", ()))
+    yield from (f"{of}+ tag {tag}" for tag in sorted(new - old))
+    yield from (f"{of}- tag {tag}" for tag in sorted(old - new))
 
 
 def _section(run: SyncRun, name: str) -> str:

@@ -37,8 +37,7 @@ def _import_config(options: argparse.Namespace) -> None:
     if options.json:
         output.show_json(reply)
         return
-    standing = [warning for integration in reply["integrations"] for warning in integration["warnings"]]
-    for warning in dict.fromkeys([*reply["warnings"], *standing]):
+    for warning in reply["warnings"]:
         output.warn(warning)
     output.say(f"Read {', '.join(str(file.path) for file in files)}.")
     for integration in reply["integrations"]:

@@ -19,7 +19,7 @@ from integrations.connectors.collibra.attributes import DATA_TYPE
 from integrations.connectors.collibra.exporting import Exporting
 from integrations.connectors.collibra.instance import Instance
 from integrations.connectors.collibra.jobs import Jobs
-from integrations.connectors.collibra.names import empty_entries
+from integrations.connectors.collibra.names import idle_entries
 from integrations.connectors.collibra.quality import Publishing
 from integrations.connectors.collibra.reading import Reading, no_datasource
 from integrations.connectors.collibra.settings import CollibraSecrets, CollibraSettings, as_id
@@ -82,8 +82,7 @@ class Collibra(Reading, Exporting, Publishing, Connector[CollibraSettings]):
     def warnings(self) -> list[str]:
         return [
             *self.collibra.client.warnings(),
-            *([] if self.settings.scope else ["The scope is empty, so it covers nothing. Add a domain to it."]),
-            *empty_entries(self.settings.scope),
+            *idle_entries(self.settings.scope),
             *map(no_datasource, self.collibra.scope.unknown_datasources),
         ]
 

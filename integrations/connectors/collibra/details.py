@@ -48,7 +48,7 @@ class DetailReader:
         """Complete for each id, or it raises."""
         found: dict[str, Details] = {}
         for start in range(0, len(ids), ASSETS_IN_A_QUERY):
-            if self._graph_works:
+            if self._graph_works and (type_ids or relations):
                 found |= self._from_graph(ids[start : start + ASSETS_IN_A_QUERY], type_ids, relations)
         return found | self._from_rest({id for id in ids if id not in found}, type_ids, relations)
 

@@ -12,7 +12,7 @@ from integrations.connectors.collibra.attributes import DATA_TYPE
 from integrations.connectors.collibra.details import Details
 from integrations.connectors.collibra.hierarchy import Hierarchy, NameTaken
 from integrations.connectors.collibra.instance import Instance
-from integrations.connectors.collibra.jobs import Command, Jobs, Plan, amend, upsert
+from integrations.connectors.collibra.jobs import Command, Jobs, Plan, amend, upsert, was_planned
 from integrations.connectors.collibra.locating import find_tables
 from integrations.connectors.collibra.names import Place
 from integrations.connectors.collibra.tables import ColumnThere, Reading, TableThere
@@ -23,10 +23,22 @@ class Exporting(Exporter):
     jobs: Jobs
 
     def export(self, items: Sequence[Export], *, dry_run: bool) -> Sequence[Outcome]:
+        fetched: list[TableThere] = []
+        plan = partial(self._plan_tables, fetched=fetched, dry_run=dry_run)
         if dry_run:
-            return [each.done if isinstance(each, Plan) else each for each in self._plan(items, dry_run=True)]
-        outcomes = self.jobs.write(items, partial(self._plan, dry_run=False))
-        # A job does not tell the ids of what it created.
+            outcomes = [each.done if isinstance(each, Plan) else each for each in plan(items)]
+        else:
+            outcomes = self._with_locations(items, self.jobs.write(items, plan))
+        # Only now, or an attempt that raised and is made again would count twice.
+        journal = self.collibra.journal
+        journal.fetched("Tables in Collibra", [table.asset.name for table in fetched])
+        journal.fetched(
+            "Columns in Collibra", [each.asset.name for table in fetched for each in table.columns.values()]
+        )
+        return outcomes
+
+    def _with_locations(self, items: Sequence[Export], outcomes: list[Outcome]) -> list[Outcome]:
+        """A job does not tell the ids of what it created."""
         landed = {at: each for at, each in enumerate(outcomes) if isinstance(each, Done) and not each.location}
         unlinked = [at for at in landed if not items[at].table.confirmed]
         for at, found in zip(unlinked, find_tables(self.collibra, [items[at].table for at in unlinked]), strict=True):
@@ -34,7 +46,8 @@ class Exporting(Exporter):
                 outcomes[at] = replace(landed[at], location=self.collibra.location(found.id))
         return outcomes
 
-    def _plan(self, items: Sequence[Export], *, dry_run: bool) -> list[Plan | Outcome]:
+    def _plan_tables(self, items: Sequence[Export], fetched: list[TableThere], dry_run: bool) -> list[Plan | Outcome]:
+        """It adds to `fetched` the tables that the run has yet to hear of."""
         collibra = self.collibra
         targets = self._targets(items, dry_run)
         new = [target for target in targets if isinstance(target, Place)]
@@ -45,7 +58,11 @@ class Exporting(Exporter):
             with_parents=True,
             planned=[(place.domain_id, _full_name(collibra, place)) for place in new],
         )
-        self._note_fetched([each for item, each in zip(items, targets, strict=True) if _is_news(item)], reading)
+        fetched += [
+            reading.tables[target.id]
+            for item, target in zip(items, targets, strict=True)
+            if isinstance(target, Asset) and item.in_run and not was_planned(item)
+        ]
         orphans = {id: place for id, table in reading.tables.items() if (place := self._place_for_orphan(table))}
         hierarchy = Hierarchy(collibra, [*new, *orphans.values()])
 
@@ -94,17 +111,6 @@ class Exporting(Exporter):
             if is_its_own and self._can_name(place):
                 return place
         return None
-
-    def _note_fetched(self, targets: Sequence[object], reading: Reading) -> None:
-        tables = [reading.tables[target.id] for target in targets if isinstance(target, Asset)]
-        journal = self.collibra.journal
-        journal.fetched("Tables in Collibra", [table.asset.name for table in tables])
-        journal.fetched("Columns in Collibra", [each.asset.name for table in tables for each in table.columns.values()])
-
-
-def _is_news(item: Export) -> bool:
-    """Whether the run has yet to hear of what Collibra has for it."""
-    return item.in_run and not (item.handle or {}).get("failures")
 
 
 def _full_name(collibra: Instance, place: Place) -> str:

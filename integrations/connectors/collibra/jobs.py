@@ -66,12 +66,15 @@ class Jobs:
         sent = {at: item for at, item in enumerate(items) if "job" in (item.handle or {})}
         outcomes = self._follow(sent)
         if waiting := {at: item for at, item in enumerate(items) if at not in sent}:
+            starting: dict[int, T] = {}
             if not self._running():
                 group = _turn_of(next(iter(waiting.values())))["group"]
                 starting = {at: item for at, item in waiting.items() if _turn_of(item)["group"] == group}
                 outcomes |= self._start(starting, plan(list(starting.values())))
             pause = _pause(self.memory.get(RUNNING_JOB))
-            outcomes = {at: Waiting(_turn_of(item), pause, GIVE_UP_AFTER) for at, item in waiting.items()} | outcomes
+            for at, item in waiting.items():
+                handle = _turn_of(item) | ({"planned": True} if at in starting else {})
+                outcomes.setdefault(at, Waiting(handle, pause, GIVE_UP_AFTER))
         return [outcomes[at] for at in range(len(items))]
 
     def _running(self) -> bool:
@@ -182,10 +185,15 @@ def _is_about(handle: Row, error: Row) -> bool:
     return any(start < index < end or (is_first and 0 <= index - start <= 1) for index in command.get("indices") or ())
 
 
+def was_planned(item: Item) -> bool:
+    turn = _turn_of(item)
+    return bool(turn["failures"] or turn.get("planned"))
+
+
 def _turn_of(item: Item) -> Row:
     """What an item carries from one job to the next."""
     return {"group": "", "failures": 0} | {
-        name: value for name, value in (item.handle or {}).items() if name in ("group", "failures", "done")
+        name: value for name, value in (item.handle or {}).items() if name in ("group", "failures", "done", "planned")
     }
 
 

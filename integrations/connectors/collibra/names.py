@@ -142,9 +142,12 @@ def _same(one: str, other: str) -> bool:
     return one.lower() == other.lower()
 
 
-def empty_entries(scope: Sequence[ScopeEntry]) -> list[str]:
-    return [covers_nothing(entry.domain_id) for entry in scope if not (entry.databases or entry.tables)]
-
-
-def covers_nothing(domain_id: str) -> str:
-    return f"The scope's entry for domain {domain_id} lists no databases or tables, so it covers nothing."
+def idle_entries(scope: Sequence[ScopeEntry]) -> list[str]:
+    """A warning for each that covers nothing."""
+    if not scope:
+        return ["The scope is empty, so it covers nothing. Add a domain to it."]
+    return [
+        f"The scope's entry for domain {entry.domain_id} lists no databases or tables, so it covers nothing."
+        for entry in scope
+        if not (entry.databases or entry.tables)
+    ]

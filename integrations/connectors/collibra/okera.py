@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from integrations.connectors.base import ConfigFile, ImportedConfig, InvalidSetting, okera
-from integrations.connectors.collibra.names import covers_nothing
 
 HOST = "collibra_dgc"
 OWN_KEYS = (
@@ -81,11 +80,7 @@ def _read_scope(assets: okera.Section, datasource: str, warnings: list[str]) -> 
                 continue
             id = domain.text("id", required=True)
             scope.append({"domain_id": id, "datasource": datasource, "databases": databases, "tables": tables})
-            if not (databases or tables):
-                warnings.append(covers_nothing(id))
-    if not scope:
-        warnings.append(f"{assets.where} lists no domain, so the scope covers nothing.")
-    elif not datasource:
+    if scope and not datasource:
         raise InvalidSetting(
             "datasource", f"Required: the hub's datasource that has the tables of {assets.where}. Add one if need be."
         )

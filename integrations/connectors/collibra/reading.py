@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from integrations.connectors.base import Column, Dataset, Discoverer, Page, Source
+from integrations.connectors.base import Column, Dataset, Discoverer, Page, Source, Table
 from integrations.connectors.base.tags import tags_in
 from integrations.connectors.collibra.assets import Asset, NoSuchDomain
 from integrations.connectors.collibra.attributes import AttributeType
 from integrations.connectors.collibra.client import START
 from integrations.connectors.collibra.details import Details
 from integrations.connectors.collibra.instance import Instance
+from integrations.connectors.collibra.names import idle_entries
 from integrations.connectors.collibra.settings import MappedAttribute
 from integrations.connectors.collibra.tables import TableThere
 
@@ -32,6 +33,7 @@ class Reading(Discoverer):
         scope = self.collibra.scope
         domains, position = cursor or (scope.domain_ids, START)
         errors = [] if cursor else [no_datasource(name) for name in scope.unknown_datasources]
+        idle = [] if cursor else idle_entries(self.collibra.settings.scope)
         tables: dict[Asset, Source] = {}
         unparsed: list[Asset] = []
         for _ in range(MOST_LISTINGS):
@@ -50,9 +52,13 @@ class Reading(Discoverer):
             datasets=datasets,
             next_cursor=[domains, position] if domains else None,
             errors=errors,
-            warnings=[*map(self._cannot_parse, unparsed), *warnings],
+            warnings=[*idle, *map(self._cannot_parse, unparsed), *warnings],
             skipped=len(unparsed),
         )
+
+    def looks_up(self, table: Table) -> bool:
+        """The listing had every table that is in scope by its own name, so only the asset's name is left to count."""
+        return self.collibra.scope.has_place_for(table)
 
     def read_datasets(self, ids: Sequence[str]) -> Page:
         """Whatever they are called now, as long as they lie in one of the scope's domains."""

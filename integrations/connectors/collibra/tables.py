@@ -52,7 +52,7 @@ class TableReader:
     ) -> Reading:
         """`planned` has the domain and full name of each table that may be created, to find what is in its way."""
         parents = self._parents if with_parents else []
-        details = self.details.read([table.id for table in tables], type_ids, [self._columns, *parents])
+        details = self.details.read([table.id for table in tables], (), [self._columns, *parents])
         found = {
             table.id: TableThere(table, details[table.id], any(details[table.id].related[each] for each in parents))
             for table in tables
@@ -60,7 +60,7 @@ class TableReader:
         related = {id for each in details.values() for id in each.related[self._columns]}
         near = self._near([*((table.domain_id, table.name) for table in tables), *planned], related)
         near |= self.assets.by_id(related - near.keys(), self.types.column, {each.domain_id: 0 for each in tables})
-        self._add_columns(found, near, related, type_ids)
+        self._fill(found, near, related, type_ids)
         return Reading(found, {(asset.domain_id, asset.name): asset for asset in near.values()})
 
     def _near(self, places: Collection[tuple[str, str]], ids: Collection[str]) -> dict[str, Asset]:
@@ -78,7 +78,7 @@ class TableReader:
             for asset in self.assets.search(domain_id, names, is_near)
         }
 
-    def _add_columns(
+    def _fill(
         self, tables: dict[str, TableThere], near: dict[str, Asset], related: set[str], type_ids: Collection[str]
     ) -> None:
         """A column belongs to the table that it is related to, and by its name only if that is none."""
@@ -96,9 +96,12 @@ class TableReader:
             for head in reversed(list(self.names.heads(column.name)))
             if (table := by_name.get((column.domain_id, head)))
         }
-        details = self.details.read(list(owners), type_ids, ())
-        details |= self.details.read(list(named), type_ids, [self._table])
-        owners |= {id: [table] for id, table in named.items() if not details[id].related[self._table]}
+        elsewhere = self.details.read(list(named), (), [self._table])
+        owners |= {id: [table] for id, table in named.items() if not elsewhere[id].related[self._table]}
+        # Tables and columns together, since without GraphQL each reading is a sweep of the whole instance.
+        details = self.details.read([*tables, *owners], type_ids, ())
+        for id, table in tables.items():
+            table.details.values = details[id].values
 
         for column in sorted(map(near.__getitem__, owners), key=lambda each: (each.name, each.id)):
             for table in owners[column.id]:
