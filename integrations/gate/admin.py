@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.html import format_html
 from django.utils.text import Truncator
 from unfold import widgets
 
@@ -83,7 +84,7 @@ class CheckForm(forms.Form):
         return body
 
 
-@organization_site.page("check/", "check_datasets", EVERYONE, MenuItem("Quality", 30, "Check datasets", "traffic"))
+@organization_site.page("check/", "check_datasets", EVERYONE, MenuItem("Quality", 40, "Check datasets", "traffic"))
 def check_datasets(request: HttpRequest) -> HttpResponse:
     membership = membership_of(request)
     organization, status = membership.organization, 200
@@ -110,7 +111,7 @@ def _by_line(error: str, datasets: list[str]) -> str:
 
 @admin.register(GateLog, site=organization_site)
 class GateLogAdmin(RoleAdmin):
-    menu = MenuItem("Quality", 40, "Recent checks", "history")
+    menu = MenuItem("Quality", 50, "Recent checks", "history")
     fieldsets = [(None, {"fields": []})]
     list_display = ["time", "outcome", "checked", "why", "catalog", "asked_by"]
     list_filter = ["verdict"]
@@ -124,7 +125,7 @@ class GateLogAdmin(RoleAdmin):
 
     @admin.display(description="Time (UTC)")
     def time(self, log: GateLog) -> str:
-        return f"{log.created_at:%Y-%m-%d %H:%M:%S}"
+        return format_html('<span class="whitespace-nowrap">{}</span>', f"{log.created_at:%Y-%m-%d %H:%M:%S}")
 
     @admin.display(description="Verdict")
     def outcome(self, log: GateLog) -> str:
@@ -134,15 +135,21 @@ class GateLogAdmin(RoleAdmin):
     def checked(self, log: GateLog) -> str:
         """The one to blame comes first."""
         names = [each["dataset"] for each in _worst_first(log)] or log.names.split("\n")
-        return Truncator(names[0]).chars(70) + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
+        more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+        return _wrapping(Truncator(names[0]).chars(100) + more)
 
     def why(self, log: GateLog) -> str:
         failed = (finding for each in log.datasets for finding in each["findings"] if finding["outcome"] == "failed")
         reason = log.error or next((finding["reason"] for finding in failed), "")
-        return Truncator(reason).chars(120) or (f"{log.skipped:,} skipped" if log.skipped else "")
+        return _wrapping(Truncator(reason).chars(120) or (f"{log.skipped:,} skipped" if log.skipped else ""))
 
     def summary(self, request: HttpRequest, instance: GateLog) -> dict[str, Any]:
         return {"datasets": _worst_first(instance)}
+
+
+def _wrapping(text: str) -> str:
+    """A URN has no spaces, and would push the last columns out of sight."""
+    return format_html('<span class="hub-text">{}</span>', text)
 
 
 def _worst_first(log: GateLog) -> list[dict[str, Any]]:

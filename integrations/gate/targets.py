@@ -8,7 +8,7 @@ from uuid import UUID
 from django.core.exceptions import ValidationError
 
 from integrations.connectors.base import Table
-from integrations.connectors.base.checking import Subject
+from integrations.connectors.base.checking import File, Subject
 from integrations.gate.files import parse_file
 from integrations.gate.inputs import CatalogCheck, NamedDataset
 from integrations.models import CatalogIntegration
@@ -53,28 +53,46 @@ class TableName:
 
 def resolve(check: CatalogCheck, integration: CatalogIntegration | None) -> list[Target]:
     """In the order of the request. With no integration, it is the hub that will be asked."""
-    datasets = {field_path("datasets", index): each for index, each in enumerate(check.datasets)}
     datasources = Datasources()
-    names = {path: _table_name(each, datasources, check.env, path) for path, each in datasets.items() if each.table}
-    assets = _find_assets(names)
+    datasets = {field_path("datasets", index): each for index, each in enumerate(check.datasets)}
+    named: dict[str, TableName | File | str] = {}
+    errors: dict[str, list[ValidationError]] = {}
+    for path, dataset in datasets.items():
+        try:
+            if dataset.table:
+                named[path] = _table_name(dataset, datasources, check.env, path)
+            else:
+                named[path] = _file_or_id(dataset, integration, check.env, path)
+        except ValidationError as error:
+            error.update_error_dict(errors)
+    if errors:
+        raise ValidationError(errors)
+    assets = _find_assets({path: name for path, name in named.items() if isinstance(name, TableName)})
     known = tables_of(integration, assets.values()) if integration else {}
 
-    def target(path: str, dataset: NamedDataset) -> Target:
+    def target(path: str, name: TableName | File | str) -> Target:
+        label = str(datasets[path])
+        if not isinstance(name, TableName):
+            return Target(label, name)
         if asset := assets.get(path):
-            return Target(str(dataset), known.get(asset.id) or _unknown_table(names[path]), asset.id)
-        if path in names:
-            return Target(str(dataset), _unknown_table(names[path]))
-        try:
-            if dataset.file:
-                return Target(str(dataset), parse_file(dataset.file, dataset.env or check.env or naming.DEFAULT_ENV))
-            assert dataset.id
-            if integration:
-                integration.connector_class.check_id(dataset.id)
-            return Target(str(dataset), dataset.id)
-        except ValueError as error:
-            raise ValidationError({field_path(path, "file" if dataset.file else "id"): str(error)}) from None
+            return Target(label, known.get(asset.id) or _unknown_table(name), asset.id)
+        return Target(label, _unknown_table(name))
 
-    return [target(path, dataset) for path, dataset in datasets.items()]
+    return [target(path, name) for path, name in named.items()]
+
+
+def _file_or_id(
+    dataset: NamedDataset, integration: CatalogIntegration | None, env: str | None, path: str
+) -> File | str:
+    try:
+        if dataset.file:
+            return parse_file(dataset.file, dataset.env or env or naming.DEFAULT_ENV)
+        assert dataset.id
+        if integration:
+            integration.connector_class.check_id(dataset.id)
+        return dataset.id
+    except ValueError as error:
+        raise ValidationError({field_path(path, "file" if dataset.file else "id"): str(error)}) from None
 
 
 def _table_name(dataset: NamedDataset, datasources: Datasources, env: str | None, path: str) -> TableName:

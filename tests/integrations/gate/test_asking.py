@@ -137,6 +137,8 @@ def test_what_could_not_be_checked_is_a_400_that_names_the_field(api, datahub, d
     for changes, field in bodies:
         response = api.post("catalog-checks", {"datasets": [ORDERS]} | changes)
         assert (response.status_code, list(response.json())) == (400, [field]), changes
+    every_mistake = api.post("catalog-checks", {"datasets": ["lake:a", ORDERS, "ftp://a/b", "pond:b"]}).json()
+    assert list(every_mistake) == ["datasets.0.datasource", "datasets.2.file", "datasets.3.datasource"]
 
     api.change(f"catalog-integrations/{datahub_integration['id']}", enabled=False)
     assert "is paused" in api.post("catalog-checks", {"datasets": [ORDERS]}).json()["catalog"][0]
