@@ -25,6 +25,7 @@ AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_CLIENT_IP_CALLABLE = "catalog_hub.admin.sign_in.client_address"
 AXES_LOCKOUT_CALLABLE = "catalog_hub.admin.sign_in.locked_out"
+AXES_SENSITIVE_PARAMETERS = ["username"]  # it may be a password in the wrong box; the address is logged
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 

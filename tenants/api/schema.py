@@ -5,6 +5,7 @@ from typing import Any
 from drf_spectacular.contrib.pydantic import PydanticExtension
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ResolvedComponent
+from pydantic.json_schema import GenerateJsonSchema
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.serializers import JSONField
 
@@ -90,13 +91,25 @@ class HubSchema(AutoSchema):
         return parameters
 
 
+class PlainJsonSchema(GenerateJsonSchema):
+    """Without titles that repeat a field's name, or null defaults, which would fill each example with nulls."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def default_schema(self, schema: Any) -> Any:
+        return (
+            self.generate_inner(schema["schema"]) if schema.get("default") is None else super().default_schema(schema)
+        )
+
+
 class InputSchema(PydanticExtension):
     """Pydantic models are only ever read here, and the library describes them as they would be written."""
 
     priority = 1
 
     def map_serializer(self, auto_schema: AutoSchema, direction: Any) -> dict[str, Any]:
-        schema = self.target.model_json_schema(ref_template=COMPONENTS + "{model}", mode="validation")
+        schema = self.target.model_json_schema(ref_template=COMPONENTS + "{model}", schema_generator=PlainJsonSchema)
         for name, definition in schema.pop("$defs", {}).items():
             _register(auto_schema, name, definition)
         return _as_patch(schema) if auto_schema.method == "PATCH" else schema
