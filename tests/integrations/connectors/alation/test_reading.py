@@ -127,7 +127,6 @@ def test_catalog_obj_id_wins_over_the_name(api, alation, add_asset, sync):
     }
 
 
-@pytest.mark.xfail(reason="The walk does not yet heed Page.out_of_scope.")
 def test_a_link_from_publishing_brings_nothing_in_from_outside_the_scope(api, alation, sync, worker):
     for name in ("shop.sales.orders", "hr.staff"):
         alation.add_table(name, Sensitivity="Secret")
