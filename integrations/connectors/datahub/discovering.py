@@ -12,6 +12,7 @@ from integrations.connectors.datahub.gms import Answer, Gms
 from integrations.connectors.datahub.locating import is_live
 
 PAGE_SIZE, SMALLEST_PAGE = 400, 10
+LARGEST_PAGE_WHILE_FOLLOWING = 100  # a live change waits for the page under way
 URNS_AT_A_TIME = 100
 MAX_RESTARTS = 2
 
@@ -44,6 +45,8 @@ class Discovering(Discoverer):
 
     def read_page(self, cursor: Any) -> Page:
         at = Cursor(**cursor) if cursor else Cursor(PAGE_SIZE)
+        if self.gms.context.settings.follow_changes:
+            at = replace(at, count=min(at.count, LARGEST_PAGE_WHILE_FOLLOWING))
         try:
             answer = self._ask(WALK, scrollId=at.scroll_id, count=at.count)
         except TimedOut as error:

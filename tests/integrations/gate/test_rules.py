@@ -7,9 +7,8 @@ from django.utils import timezone
 
 from integrations.connectors.datahub import fitness
 from integrations.connectors.datahub.gms import Gms
-from tenants.assets.models import DataAsset
-from tenants.schemas import inside
 from tests.support import datahub_metadata as say
+from tests.support import result_files
 from tests.support.api import ago
 
 SIX_HOURS = {"value": 6}
@@ -47,7 +46,7 @@ def test_a_deprecated_dataset_fails_unless_that_is_allowed_or_undone(gms, findin
     assert findings()["deprecation"].startswith("passed")
 
 
-def test_age_is_that_of_the_newest_change_known_anywhere(api, gms, findings):
+def test_age_is_that_of_the_newest_operation(gms, findings):
     urn = gms.add_dataset()
     assert findings(max_age=SIX_HOURS)["age"] == "failed: There is no record of when its data last changed."
     assert findings(max_age=SIX_HOURS, when_unanswered="skip")["age"].startswith("skipped")
@@ -59,12 +58,29 @@ def test_age_is_that_of_the_newest_change_known_anywhere(api, gms, findings):
     assert findings(max_age={"value": 1, "unit": "days"})["age"].startswith("passed")
     assert findings(max_age={"value": 400, "unit": "minutes"})["age"].startswith("failed")
 
-    api.create("assets", datasource="warehouse", name="shop.public.orders")
-    with inside(api.organization):
-        DataAsset.objects.update(data_changed_at=timezone.now() - timedelta(hours=1), data_changed_source="dbt")
-    fresh = findings(urn, max_age=SIX_HOURS)["age"]
-    assert fresh.startswith("passed: The data last changed 1 hour ago")
-    assert fresh.endswith("according to dbt.")
+
+def test_dbt_answers_for_age_where_its_word_is_the_newest(api, gms, findings):
+    table, source = gms.add_dataset("shop.analytics.orders"), gms.add_dataset("shop.raw.orders")
+    for urn in (table, source):
+        gms.emit(urn, say.operation(hours_ago=30))
+    dbt, hour = result_files.Dbt(adapter=gms.platform), (timezone.now() - result_files.START) / timedelta(hours=1)
+    model, raw = dbt.model("orders"), dbt.source("orders")
+    test = dbt.test("not_null", on=model)
+    for run in (
+        dbt.build({model: "success", test: "pass"}, hour - 2.5),
+        dbt.build({model: "error", test: "skipped"}, hour - 1),
+        dbt.freshness({raw: {"status": "pass", "max_loaded_at": result_files.at(hour - 8)}}, hour - 1),
+    ):
+        assert result_files.upload(api, *run).status_code == 201
+
+    built, loaded = (findings(urn, max_age=SIX_HOURS)["age"] for urn in (table, source))
+
+    assert built.startswith("passed: The data last changed 2 hours")
+    assert built.endswith("according to dbt's last good build.")
+    assert loaded.startswith("failed: The data last changed 8 hours")
+    assert "according to dbt's source freshness check." in loaded
+    gms.emit(source, say.operation(hours_ago=1))
+    assert findings(source, max_age=SIX_HOURS)["age"].endswith("according to DataHub's operations.")
 
 
 def test_only_the_latest_run_of_a_live_assertion_counts(gms, findings):

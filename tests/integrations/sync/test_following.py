@@ -224,6 +224,13 @@ def test_edits_arrive_while_a_walk_is_under_way(api, datahub, follower, worker, 
     assert api.asset("a")["description"] == "Edited behind the walk."
 
 
+def test_a_followers_walk_takes_small_pages(api, datahub, follower, worker):
+    worker.sync(api, follower)
+
+    walks = [each.json()["variables"] for each in datahub.requests if b"scrollAcrossEntities" in each.body]
+    assert [each["count"] for each in walks] == [100]
+
+
 def test_polls_go_to_the_threads_and_walks_to_the_processes(api, follower, woken):
     tasks.follow_changes(follower["id"])
     assert woken == [waking.POLL_ROUTE]
