@@ -11,7 +11,7 @@ import orjson
 
 from integrations.connectors.base import Capability, Connector, Dataset, Discoverer, Exporter, Page
 from integrations.models import CatalogIntegration, Purpose
-from integrations.sync import glossary, queueing
+from integrations.sync import glossary, queueing, run_logs
 from integrations.sync.matching import Matcher, Matches
 from tenants import bulk
 from tenants.assets.facts import SHOWN_FIELDS
@@ -19,12 +19,14 @@ from tenants.assets.models import AssetLink, DataAsset, LinkState
 from tenants.assets.signals import assets_changed
 
 LINK_FIELDS = ("external_id", "state", "by_hand", "url", "name", "said", "mentions", "fingerprint")
+NOTHING: dict[str, Any] = {"columns": []}
 
 
 @dataclass
 class Absorbed:
     created: list[str] = field(default_factory=list)  # names
     updated: list[str] = field(default_factory=list)
+    details: dict[str, list[str]] = field(default_factory=dict)  # by name: what changed, in a chosen scope
     unchanged: int = 0
     # Ids whose name is taken by another dataset's asset. It may be free once what is gone is marked so.
     deferred: list[str] = field(default_factory=list)
@@ -106,6 +108,13 @@ class Absorber:
             if old is None or (old.external_id, old.state) != (id, link.state):
                 relinked.append(link)
                 touched.add(asset_id)
+        # A chosen scope is small enough to tell tag by tag; a whole catalog is not.
+        before = {asset.id: (asset, NOTHING) for id, asset in matches.new.items() if read[id][0].datasource}
+        before |= {
+            id: (assets[id], _told_of(assets[id]))
+            for dataset_id, id in matches.known.items()
+            if id in assets and read[dataset_id][0].datasource
+        }
         shown_anew = {id: asset for id, asset in assets.items() if asset.show(links[id].values())}
         bulk.upsert(written, LINK_FIELDS)
         bulk.update(list((rewritten | shown_anew).values()), ["own", "config", *SHOWN_FIELDS])
@@ -113,6 +122,7 @@ class Absorber:
         matched = {link.asset_id for link in written} - inserted
         updated = matched & (touched | shown_anew.keys())
         outcome.updated = [assets[id].name for id in updated]
+        outcome.details = {each.name: list(run_logs.differences(old, _told_of(each))) for each, old in before.values()}
         outcome.unchanged += len(matched - updated)
         outcome.deferred += [id for asset_id, id in matches.displaced.items() if asset_id in matched]
         self._move_badges(relinked)
@@ -174,6 +184,10 @@ class Absorber:
             placed = dict(placements.values_list("asset_id", "catalog_id"))
             moved = [link.asset_id for link in relinked if placed.get(link.asset_id) != link.external_id]
             queueing.queue_standings(self.integration, moved)
+
+
+def _told_of(asset: DataAsset) -> dict[str, Any]:
+    return {"description": asset.description, "tags": asset.tags, "columns": asset.columns}
 
 
 def _fingerprint(reading: bytes) -> str:

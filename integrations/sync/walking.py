@@ -99,7 +99,9 @@ class Walk:
         )
         runs.tally_fetched(self.run, "Tables in the hub", len(absorbed.updated) + absorbed.unchanged)
         for change, names in (("created", absorbed.created), ("updated", absorbed.updated)):
-            self.journal.list_under("changed", (f"{change}: {name}" for name in names))
+            for name in names:
+                details = (f"  {each}" for each in absorbed.details.pop(name, ()))
+                self.journal.list_under("changed", [f"{change}: {name}", *details])
         return absorbed
 
     def _note_fetched(self, page: Page) -> None:
@@ -168,4 +170,5 @@ class Walk:
         owners = dict(self.absorber.links.filter(external_id__in=ids).values_list("external_id", "asset_id"))
         owners |= {id: self.absorber.matcher.pinned[id] for id in ids if id in self.absorber.matcher.pinned}
         tables = tables_of(self.turn.integration, DataAsset.objects.slim().filter(id__in=owners.values()))
-        return [id for id, asset_id in owners.items() if asset_id in tables and self.connector.covers(tables[asset_id])]
+        wanted = {id for id, each in tables.items() if self.connector.covers(each) and self.connector.looks_up(each)}
+        return [id for id, asset_id in owners.items() if asset_id in wanted]

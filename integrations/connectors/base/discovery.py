@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from integrations.connectors.base.tables import Column, Term
+from integrations.connectors.base.tables import Column, Table, Term
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,6 +62,10 @@ class Discoverer(ABC):
     @abstractmethod
     def read_page(self, cursor: Any) -> Page:
         """The page at `cursor`, or the first for None. The next may be asked for by another process."""
+
+    def looks_up(self, table: Table) -> bool:
+        """Whether a covered table that the listing did not show is read by its id."""
+        return True
 
     @abstractmethod
     def read_datasets(self, ids: Sequence[str]) -> Page:
