@@ -6,6 +6,7 @@ Here the rows travel as one JSON document that PostgreSQL reads into the table's
 
 import json
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import orjson
@@ -26,7 +27,7 @@ def insert(rows: Sequence[M], *, on_conflict: str = "") -> set[Any]:
     with connection.cursor() as cursor:
         cursor.execute(
             f'INSERT INTO "{meta.db_table}" ({columns}) SELECT {columns} '
-            f'FROM json_populate_recordset(NULL::"{meta.db_table}", %s) {on_conflict} RETURNING id',
+            f'FROM jsonb_populate_recordset(NULL::"{meta.db_table}", %s) {on_conflict} RETURNING id',
             [_document(rows, names)],
         )
         inserted = {key for (key,) in cursor.fetchall()}
@@ -53,14 +54,15 @@ def update(rows: Sequence[M], fields: Sequence[str]) -> None:
     with connection.cursor() as cursor:
         # The ids come twice: the planner cannot see into the document, and might scan the whole table.
         cursor.execute(
-            f'UPDATE "{table}" AS old SET {assignments} FROM json_populate_recordset(NULL::"{table}", %s) AS new '
+            f'UPDATE "{table}" AS old SET {assignments} FROM jsonb_populate_recordset(NULL::"{table}", %s) AS new '
             "WHERE old.id = new.id AND old.id = ANY(%s)",
             [_document(rows, ["id", *fields]), [row.pk for row in rows]],
         )
 
 
 def _document(rows: Sequence[Model], names: Sequence[str]) -> str:
-    records = [{name: getattr(row, name) for name in names} for row in rows]
+    values_of = attrgetter(*names)
+    records = [dict(zip(names, values_of(row), strict=True)) for row in rows]
     try:
         return orjson.dumps(records).decode()
     except TypeError:  # an integer wider than 64 bits

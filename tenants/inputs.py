@@ -94,9 +94,10 @@ def check_storable(value: object, path: tuple[object, ...] = ()) -> None:
         if len(path) >= settings.CATALOG_HUB_MAX_JSON_DEPTH:
             raise _refusal(path[:6], f"Nested deeper than the limit of {settings.CATALOG_HUB_MAX_JSON_DEPTH} levels.")
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(key, str):
+            if isinstance(key, str) and UNSTORABLE.search(key):
                 check_storable(key, path)
-            check_storable(item, (*path, key))
+            if not isinstance(item, str) or UNSTORABLE.search(item):  # most are sound text, which needs no path
+                check_storable(item, (*path, key))
 
 
 def _refusal(path: tuple[object, ...], message: str) -> ValidationError:

@@ -14,8 +14,7 @@ from integrations.sync.whereabouts import not_found, whereabouts
 from tenants.admin.base import ServiceAdmin
 from tenants.admin.site import MenuItem, organization_site
 from tenants.assets import editing
-from tenants.assets.models import DataAsset, GlossaryTerm
-from tenants.assets.naming import fold
+from tenants.assets.models import AssetQuerySet, DataAsset, GlossaryTerm
 from tenants.ids import as_id
 from tenants.middleware import membership_of
 from tenants.models import REPORTERS
@@ -70,8 +69,8 @@ class AssetAdmin(ServiceAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[DataAsset]:
         return super().get_queryset(request).defer("columns", "properties").select_related("datasource")
 
-    def get_search_results(self, request: HttpRequest, queryset: QuerySet[DataAsset], search_term: str) -> Any:
-        return queryset.filter(folded_name__contains=fold(search_term.strip())) if search_term else queryset, False
+    def get_search_results(self, request: HttpRequest, queryset: AssetQuerySet, search_term: str) -> Any:
+        return queryset.search(search_term) if search_term else queryset, False
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if not self.has_change_permission(request):

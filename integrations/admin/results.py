@@ -9,7 +9,6 @@ from integrations.models import Delivery
 from tenants.admin.base import RoleAdmin
 from tenants.admin.site import MenuItem, organization_site
 from tenants.assets.models import DataAsset
-from tenants.assets.naming import fold
 from tenants.middleware import membership_of
 from tenants.quality.models import ValidationResult
 from tenants.quality.standing import WORST_FIRST, Check
@@ -44,9 +43,7 @@ class ResultAdmin(RoleAdmin):
         )
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[ValidationResult], search_term: str) -> Any:
-        return queryset.filter(
-            asset__folded_name__contains=fold(search_term.strip())
-        ) if search_term else queryset, False
+        return queryset.filter(asset__in=DataAsset.objects.search(search_term)) if search_term else queryset, False
 
     def table(self, result: ValidationResult) -> str:
         return result.asset.name

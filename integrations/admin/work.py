@@ -17,7 +17,6 @@ from tenants.admin.base import RoleAdmin
 from tenants.admin.links import page_of
 from tenants.admin.site import MenuItem, only_for, organization_site
 from tenants.assets.models import DataAsset, Datasource
-from tenants.assets.naming import fold
 from tenants.ids import as_id
 from tenants.middleware import membership_of
 from tenants.models import ADMINS
@@ -101,7 +100,7 @@ class DeliveryAdmin(WorkAdmin):
     summary_template = "admin/integrations/delivery.html"
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Delivery], search_term: str) -> Any:
-        assets = DataAsset.objects.filter(folded_name__contains=fold(search_term.strip())).values("id")
+        assets = DataAsset.objects.search(search_term).values("id")
         return queryset.filter(asset_id__in=assets) if search_term else queryset, False
 
     def problem(self, delivery: Delivery) -> str:

@@ -9,7 +9,7 @@ from rest_framework import serializers
 from integrations.sync.whereabouts import Whereabouts, whereabouts
 from tenants.api.base import ServiceViewSet
 from tenants.assets import editing, naming
-from tenants.assets.models import AssetLink, DataAsset, GlossaryTerm
+from tenants.assets.models import AssetLink, AssetQuerySet, DataAsset, GlossaryTerm
 from tenants.ids import as_id
 from tenants.models import REPORTERS
 
@@ -84,8 +84,8 @@ class AssetFilter(filters.FilterSet):
     def by_name(self, assets: QuerySet[DataAsset], _: str, name: str) -> QuerySet[DataAsset]:
         return assets.filter(folded_name=naming.fold(name), name=name)
 
-    def by_part_of_name(self, assets: QuerySet[DataAsset], _: str, text: str) -> QuerySet[DataAsset]:
-        return assets.filter(folded_name__contains=naming.fold(text))
+    def by_part_of_name(self, assets: AssetQuerySet, _: str, text: str) -> QuerySet[DataAsset]:
+        return assets.search(text)
 
     def by_env(self, assets: QuerySet[DataAsset], _: str, env: str) -> QuerySet[DataAsset]:
         return assets.filter(env=naming.spell_env(env))
@@ -99,8 +99,8 @@ class AssetFilter(filters.FilterSet):
     def by_tag(self, assets: QuerySet[DataAsset], _: str, tag: str) -> QuerySet[DataAsset]:
         return assets.filter(tags__contains=[tag])
 
-    def by_column_tag(self, assets: QuerySet[DataAsset], _: str, tag: str) -> QuerySet[DataAsset]:
-        return assets.filter(columns__contains=[{"tags": [tag]}])
+    def by_column_tag(self, assets: AssetQuerySet, _: str, tag: str) -> QuerySet[DataAsset]:
+        return assets.with_column_tag(tag)
 
 
 class AssetViewSet(ServiceViewSet):

@@ -33,7 +33,9 @@ def start_run(integration: CatalogIntegration, options: object) -> SyncRun:
     given, possible = parse(SyncInput, options), directions_of(integration)
     direction = given.direction or next(iter(possible), Direction.INBOUND)
     if direction not in possible:
-        raise ValidationError({"direction": f"{integration} has no {direction} runs. Results reach it as they arrive."})
+        lacks_scope = not getattr(integration.settings, "scope", True)
+        advice = "Give it a scope first." if lacks_scope else "Results reach it as they arrive."
+        raise ValidationError({"direction": f"{integration} has no {direction} runs. {advice}"})
     if not integration.enabled:
         raise Conflict({"enabled": f"{integration} is paused. Resume it first."})
     lane = integration.lanes.filter(direction=direction)

@@ -3,12 +3,19 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.postgres.fields import ArrayField
-from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.indexes import GinIndex, OpClass
 from django.db import models
+from django.db.models.functions import Collate
 from django.utils import timezone
 
 from tenants.assets import facts, naming
 from tenants.ids import new_id
+
+# The collation keeps look-ups of whole names off the trigram index, which serves them a hundred times slower.
+SEARCHED_NAME = Collate("folded_name", "C")
+COLUMN_TAGS = models.Func(
+    "columns", models.Value("$[*].tags[*]"), function="jsonb_path_query_array", output_field=models.JSONField()
+)
 
 
 class Datasource(models.Model):
@@ -62,6 +69,12 @@ class AssetQuerySet(models.QuerySet["DataAsset"]):
         """Without the descriptive facts, which can be large."""
         return self.defer("own", *facts.SHOWN_FIELDS)
 
+    def search(self, part_of_name: str) -> "AssetQuerySet":
+        return self.alias(searched=SEARCHED_NAME).filter(searched__contains=naming.fold(part_of_name.strip()))
+
+    def with_column_tag(self, tag: str) -> "AssetQuerySet":
+        return self.alias(column_tags=COLUMN_TAGS).filter(column_tags__contains=[tag])
+
 
 class DataAsset(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
@@ -105,7 +118,8 @@ class DataAsset(models.Model):
             models.Index(fields=["folded_table"], name="asset_by_table"),
             models.Index(fields=["status", "folded_name"], name="asset_by_status"),
             models.Index(fields=["owner_email"], name="asset_by_owner"),
-            GinIndex(fields=["folded_name"], opclasses=["gin_trgm_ops"], name="asset_by_part_of_name"),
+            GinIndex(OpClass(SEARCHED_NAME, "gin_trgm_ops"), name="asset_by_part_of_name"),
+            GinIndex(OpClass(COLUMN_TAGS, "jsonb_path_ops"), name="asset_by_column_tag"),
             GinIndex(fields=["tags"], name="asset_by_tag"),
         ]
 

@@ -1,6 +1,7 @@
 import django.contrib.postgres.fields
 import django.contrib.postgres.indexes
 import django.db.models.deletion
+import django.db.models.functions
 import django.utils.timezone
 from django.db import migrations, models
 
@@ -172,7 +173,25 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="dataasset",
             index=django.contrib.postgres.indexes.GinIndex(
-                fields=["folded_name"], name="asset_by_part_of_name", opclasses=["gin_trgm_ops"]
+                django.contrib.postgres.indexes.OpClass(
+                    django.db.models.functions.Collate("folded_name", "C"), "gin_trgm_ops"
+                ),
+                name="asset_by_part_of_name",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="dataasset",
+            index=django.contrib.postgres.indexes.GinIndex(
+                django.contrib.postgres.indexes.OpClass(
+                    models.Func(
+                        "columns",
+                        models.Value("$[*].tags[*]"),
+                        function="jsonb_path_query_array",
+                        output_field=models.JSONField(),
+                    ),
+                    "jsonb_path_ops",
+                ),
+                name="asset_by_column_tag",
             ),
         ),
         migrations.AddIndex(
