@@ -24,6 +24,8 @@ from tenants.quality.readers.files import ResultFile
 
 # The parser reads an unfinished value from its start again with every chunk.
 LONGEST_VALUE = 16 * 1024 * 1024
+# Few enough events at a time that they stay in the processor's cache, and do not set off the garbage collector.
+SLICE_SIZE = 8 * 1024
 _OPENING = frozenset({"start_map", "start_array"})
 _CLOSING = frozenset({"end_map", "end_array"})
 
@@ -91,13 +93,15 @@ def _event_batches(file: ResultFile) -> Iterator[list[tuple[str, Any]]]:
     parser = ijson.basic_parse_coro(batch)
     unfinished, has_begun = 0, False
     try:
-        for chunk in filter(None, file.chunks()):  # an empty chunk would tell the parser that the file has ended
-            parser.send(chunk)
-            unfinished, has_begun = 0 if batch else unfinished + len(chunk), has_begun or bool(batch)
-            if unfinished > LONGEST_VALUE:
-                raise Unusable(f"{file} holds a single value longer than the limit of {LONGEST_VALUE:,} bytes.")
-            yield batch
-            batch.clear()
+        for chunk in file.chunks():
+            step = max(SLICE_SIZE, unfinished)
+            for start in range(0, len(chunk), step):
+                parser.send(piece := chunk[start : start + step])
+                unfinished, has_begun = 0 if batch else unfinished + len(piece), has_begun or bool(batch)
+                if unfinished > LONGEST_VALUE:
+                    raise Unusable(f"{file} holds a single value longer than the limit of {LONGEST_VALUE:,} bytes.")
+                yield batch
+                batch.clear()
     except (ijson.JSONError, UnicodeDecodeError, ArithmeticError, ValueError, SystemError) as error:
         raise Unusable(f"{file} {_cause(error, has_begun or bool(batch))}") from None
     try:

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenants.quality.readers import files
+from tenants.quality.readers import files, streaming
 from tenants.quality.readers.errors import OverLimit, Unusable
 from tenants.quality.readers.values import MESSAGE_LENGTH, short_message
 from tests.support.result_files import (
@@ -138,6 +138,15 @@ def test_deep_nesting_is_refused_where_it_would_be_kept_and_passed_over_elsewher
     with pytest.raises(Unusable, match="limit of 64 levels"):
         read(kept.replace(b'"X"', deep))
     assert only_check(read(passed_over.replace(b'"X"', deep)))["status"] == "passed"
+
+
+def test_a_value_may_span_many_chunks_up_to_a_limit(monkeypatch):
+    scan = soda_scan(soda_check()) | {"queries": [{"sql": "select 1; " * 100_000}]}
+
+    assert only_check(read(scan))["status"] == "passed"
+    monkeypatch.setattr(streaming, "LONGEST_VALUE", 500_000)
+    with pytest.raises(Unusable, match="single value longer than the limit"):
+        read(scan)
 
 
 def test_the_limit_counts_all_files_once_and_after_decompression():
