@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from integrations.connectors.alation.client import Client, NoSuchApi, Row
 from integrations.connectors.alation.settings import MappedField

@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache, cached_property
+from functools import cache
 from http import HTTPStatus
 from typing import Any, TypeVar
+
+from django.utils.functional import cached_property
 
 from integrations.connectors.alation.client import Client, checked, in_words
 from integrations.connectors.base import ServerFault, Waiting

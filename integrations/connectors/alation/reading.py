@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qs
+
+from django.utils.functional import cached_property
 
 from integrations.connectors.alation import finding
 from integrations.connectors.alation.client import TABLES, Client, NoSuchObject, Row, packed
