@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from integrations.models import Delivery, DeliveryStatus, IntegrationState
+from integrations.sync.configuring import warnings_of
 from integrations.sync.whereabouts import not_found
 from tenants.admin.site import has_role, organization_site
 from tenants.assets.models import AssetStatus, DataAsset, Datasource
@@ -23,6 +24,7 @@ CHARTED = ("failed", "errored", "warned", "passed")
 LIST_LENGTH = 8
 # Work that has waited this long on a healthy integration suggests that no worker is running.
 STALE_AFTER = timedelta(minutes=5)
+NO_WORKER = "Work has been due for over five minutes. Are the workers running?"
 
 
 def view(request: HttpRequest) -> HttpResponse:
@@ -73,9 +75,9 @@ def _integrations(organization: Organization) -> list[dict[str, Any]]:
     for integration in integrations:
         waiting, due_at = backlog.get(integration.id, (0, timezone.now()))
         stale = integration.state == IntegrationState.OK and timezone.now() - due_at > STALE_AFTER
-        rows.append(
-            {"integration": integration, "waiting": waiting, "failed": failed.get(integration.id, 0), "stale": stale}
-        )
+        warnings = ([NO_WORKER] if stale else []) + (warnings_of(integration) if integration.enabled else [])
+        counts = {"waiting": waiting, "failed": failed.get(integration.id, 0)}
+        rows.append({"integration": integration, "warnings": warnings, **counts})
     return rows
 
 

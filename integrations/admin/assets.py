@@ -94,6 +94,7 @@ class AssetAdmin(ServiceAdmin):
         terms = GlossaryTerm.objects.in_bulk([*instance.terms, *(id for column in columns for id in column["terms"])])
         found = whereabouts(membership_of(request).organization, [instance])[instance.id]
         validations = [(each, checks) for each in instance.validations.order_by("name") if (checks := each.checks)]
+        validations.sort(key=lambda pair: standing.WORST_FIRST.index(standing.worst(standing.count_statuses(pair[1]))))
         return {
             "catalogs": [(getattr(connectors().get(kind), "label", kind), each) for kind, each in found.items()],
             "properties": sorted(instance.properties.items()),

@@ -102,7 +102,8 @@ class IntegrationAdmin(ServiceAdmin):
         return {
             "deliveries": dict.fromkeys(UNDELIVERED, 0) | dict(undelivered),
             "warnings": configuring.warnings_of(instance),
-            "counters": instance.counters,
+            "counters": {name: n for name, n in instance.counters.items() if not name.startswith("deliveries_")},
+            "delivered": instance.counters.get("deliveries_delivered", 0),
             "run_buttons": run_buttons(instance),
             "can_download": Capability.DOWNLOAD in instance.capabilities,
             "runs": instance.runs.order_by("-id")[:5],
