@@ -57,7 +57,8 @@ def assertion_info(urn: str, dataset_urn: str, key: str, checks: Sequence[Check]
             logic.append(f"... and {len(checks) - len(rules):,} more")
             break
         rules.append(f"[{json.dumps(check.rule_type, ensure_ascii=False)}, {kwargs}]")
-        logic.append(f"{check.rule_type} {kwargs}")
+        column = f"({check.column})" if check.column and check.column not in check.kwargs.values() else ""
+        logic.append(f"{check.rule_type}{column} {kwargs}")
     value = {
         "type": "CUSTOM",
         "description": _listing(list(dict.fromkeys(check.validation for check in checks)), ", "),

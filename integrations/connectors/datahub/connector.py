@@ -8,6 +8,7 @@ from integrations.connectors.base import (
     Connector,
     Context,
     ImportedConfig,
+    Secrets,
     Table,
     Temporary,
     register,
@@ -33,6 +34,12 @@ class DataHub(Publishing, Reading, Connector[DataHubSettings]):
     settings_class = DataHubSettings
     secrets_class = DataHubSecrets
     endpoint_help = "The address of GMS, such as http://datahub-gms:8080 or https://acme.acryl.io/gms. Lite needs none."
+    sign_in_fields = ("auth_token", "transport")
+    form_sections = {
+        "REST": ("mode", "max_threads", "retry_max_times", "retry_status_codes", "respect_mcp_sync_marker"),
+        "Kafka": ("kafka", *(name for name in DataHubSecrets.model_fields if name not in Secrets.model_fields)),
+        "Lite": ("lite",),
+    }
 
     def __init__(self, context: Context[DataHubSettings]) -> None:
         super().__init__(context)

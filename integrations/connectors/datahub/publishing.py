@@ -11,6 +11,7 @@ from integrations.connectors.base import (
     ProfileUpdate,
     Publisher,
     ServerFault,
+    Standing,
     Table,
     Unmatched,
     Update,
@@ -19,6 +20,9 @@ from integrations.connectors.datahub import aspects, locating
 from integrations.connectors.datahub.assertions import PerAsset, PerCheck, Plan
 from integrations.connectors.datahub.settings import DataHubSettings
 from integrations.connectors.datahub.sink import Sink
+
+# DataHub's badge reads no more of a dataset's assertions, so one beyond these could fail unseen.
+MAX_COUNTED_ASSERTIONS = 500
 
 
 class Publishing(Publisher):
@@ -37,13 +41,15 @@ class Publishing(Publisher):
 
     def intend(self, update: Update) -> Mapping[str, Any]:
         made = update.memory.get("assertions", [])
-        wanted = self._layout.urns(update.table, update.standing) if update.standing else []
+        wanted = self._layout(update.standing).urns(update.table, update.standing) if update.standing else []
         if set(wanted) <= set(made):
             return update.memory
         return {"assertions": list(dict.fromkeys(made + wanted)), "newest": update.memory.get("newest", {})}
 
     def publish(self, updates: Sequence[Update]) -> Sequence[Outcome]:
-        plans = [self._layout.plan(each, each.standing) if each.standing else Plan([], {}) for each in updates]
+        plans = [
+            self._layout(each.standing).plan(each, each.standing) if each.standing else Plan([], {}) for each in updates
+        ]
         self.sink.write([proposal for plan in plans for proposal in plan.proposals])
         # Only now, so that a failing dataset is never without a failing assertion.
         made = {urn for update in updates for urn in update.memory.get("assertions", ())}
@@ -66,9 +72,12 @@ class Publishing(Publisher):
         )
         return [Done() if each.table.catalog_id in found.pages else _not_there(each.table) for each in updates]
 
-    @property
-    def _layout(self) -> PerAsset | PerCheck:
-        return PerCheck(self.settings) if self.settings.assertions == "check" else PerAsset(self.settings)
+    def _layout(self, standing: Standing) -> PerAsset | PerCheck:
+        if self.settings.assertions == "asset":
+            return PerAsset(self.settings)
+        if standing.total <= MAX_COUNTED_ASSERTIONS:
+            return PerCheck(self.settings)
+        return PerAsset(self.settings.model_copy(update={"badge": "standing", "assertion_urn": "hashed"}))
 
 
 def _not_there(table: Table) -> Unmatched:

@@ -10,11 +10,12 @@ from integrations.connectors.datahub.kafka.route import GMS_REGISTRY_PATH
 from integrations.connectors.datahub.lite import settings as lite
 from integrations.connectors.datahub.settings import MAX_RETRIES, MAX_THREADS
 
+MAX_TIMEOUT_SECONDS = 300
 TRANSPORTS = {"datahub-rest": "rest", "datahub-kafka": "kafka", "datahub-lite": "lite"}
 # As DataHub's client finds them: ${NAME} anywhere, and $NAME only at the start.
 VARIABLE = re.compile(r"\$\{[^}]*\}|^\$[A-Za-z_]")
-SAME_NAME = ("timeout_sec", "retry_status_codes", "disable_ssl_verification", "respect_mcp_sync_marker")
-CAPPED = {"max_threads": MAX_THREADS, "retry_max_times": MAX_RETRIES}
+SAME_NAME = ("retry_status_codes", "disable_ssl_verification", "respect_mcp_sync_marker")
+CAPPED = {"timeout_sec": MAX_TIMEOUT_SECONDS, "max_threads": MAX_THREADS, "retry_max_times": MAX_RETRIES}
 PEM_FIELDS = {
     "ca_certificate_path": "config.ca_certificate",
     "client_certificate_path": "secrets.client_certificate",
@@ -96,7 +97,7 @@ class _Reader:
             self.config["mode"] = str(mode).upper()
         self.config |= {key: value for key in SAME_NAME if (value := block.take(key)) is not None}
         for key, most in CAPPED.items():
-            if isinstance(value := block.take(key), int) and value > most:
+            if isinstance(value := block.take(key), int | float) and value > most:
                 self.warnings.append(f"{block.path}.{key} was lowered to {most}, the most that the hub takes.")
                 value = most
             if value is not None:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # it needs the `kafka` extra, which route_of checks for
 COUNTERS = ("kafka_backpressure_engagements", "kafka_backpressure_blocked_seconds", "kafka_undelivered")
 PROBE_AGAIN_SECONDS = 30
 OVERSIZE_NOTICE_SECONDS = 24 * 3600
+SHORTEST_SECRET = 6  # masking a shorter one would garble ordinary words
 
 
 class KafkaSink(Sink):
@@ -166,7 +167,7 @@ class KafkaSink(Sink):
 
     def _without_secrets(self, text: str) -> str:
         for secret in self.context.secrets.model_dump().values():
-            if secret and isinstance(secret, str):
+            if isinstance(secret, str) and len(secret) >= SHORTEST_SECRET:
                 text = text.replace(secret, "[hidden]")
         return text
 

@@ -41,7 +41,9 @@ def test_each_check_has_its_name_its_column_and_its_own_history(api, datahub, wo
         "Nightly: row_count": ["SUCCESS", "SUCCESS"],
         "Nightly: Long": ["ERROR", "ERROR"],
     }
-    fields = {info["customAssertion"].get("field") for info in datahub.assertions(ORDERS).values()}
+    definitions = [info["customAssertion"] for info in datahub.assertions(ORDERS).values()]
+    assert "unique(total (net)) {}" in [each["logic"] for each in definitions]
+    fields = {each.get("field") for each in definitions}
     assert fields == {f"urn:li:schemaField:({ORDERS},total %28net%29)", None}
 
 
@@ -91,3 +93,14 @@ def test_switching_modes_cleans_up(api, path, datahub, worker, reply_is_lost):
     api.change(path, config={"assertions": "check"})
     worker.settle()
     assert shown(datahub) == {"Nightly: not_null(a)": ["FAILURE"], "Nightly: not_null(b)": ["SUCCESS"]}
+
+
+def test_a_table_with_more_checks_than_the_badge_reads_gets_one_assertion(api, datahub, worker, monkeypatch):
+    monkeypatch.setattr("integrations.connectors.datahub.publishing.MAX_COUNTED_ASSERTIONS", 2)
+    seen = []
+    for columns in ("ab", "abc", "ac"):
+        api.record(checks={column: "failed" if column == "c" else "passed" for column in columns})
+        worker.drain()
+        seen.append((len(datahub.assertions(ORDERS)), datahub.health(ORDERS)))
+
+    assert seen == [(2, "PASS"), (1, "FAIL"), (2, "FAIL")]

@@ -181,7 +181,7 @@ def test_an_outage_of_gms_does_not_hold_up_kafka(api, datahub, cluster, connect,
 def test_a_failed_probe_falls_back_to_rest_with_a_warning(
     api, datahub, cluster, registry, connect, worker, fault, said
 ):
-    integration = connect(cluster)
+    integration = connect(cluster, secrets={"schema_registry_token": "t"})  # too short to be masked in the warning
     {"broker": cluster.close, "hang": registry.hang, "topic": lambda: setattr(registry, "topic", "other")}[fault]()
     for status in ("passed", "failed"):
         api.record(checks={"id": status})

@@ -1,8 +1,10 @@
 import pytest
 
 from tests.support.api import ago, report
+from tests.support.processes import eventually
 
 ORDERS = "urn:li:dataset:(urn:li:dataPlatform:postgres,shop.public.orders,PROD)"
+ASSERTIONS = "query ($urn: String!) { dataset(urn: $urn) { assertions { assertions { info { description } } } } }"
 ASSET = report()["asset"]
 
 
@@ -50,7 +52,7 @@ def test_a_profile_does_not_bring_back_a_dataset_that_was_deleted_since(api, dat
     assert (datahub.count("ingestProposal"), api.deliveries(integration)[0]["status"]) == (0, "unmatched")
 
 
-def test_the_real_client_reads_back_a_profile_and_a_checks_assertion(api, gms, worker):
+def test_a_real_server_takes_a_profile_and_shows_each_checks_assertion(api, gms, worker):
     urn = gms.add_dataset()
     integration = gms.connect(api, assertions="check", mode="ASYNC")
     api.record(checks={"id": "passed", "größe (m²)": "failed"}, finished_at=ago(hours=1), emit_mode="sync")
@@ -58,4 +60,9 @@ def test_the_real_client_reads_back_a_profile_and_a_checks_assertion(api, gms, w
     worker.drain()
 
     assert {delivery["status"] for delivery in api.deliveries(integration)} == {"delivered"}
-    assert gms.health(urn) == "FAIL"
+    eventually(lambda: gms.health(urn) == "FAIL")
+    stored = eventually(lambda: gms.graph.execute_graphql(ASSERTIONS, {"urn": urn})["dataset"]["assertions"])
+    assert sorted(each["info"]["description"] for each in stored["assertions"]) == [
+        "Nightly: not_null(größe (m²))",
+        "Nightly: not_null(id)",
+    ]

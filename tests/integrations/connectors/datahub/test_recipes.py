@@ -29,6 +29,7 @@ sink:
     token: {datahub.token}
     mode: async_batch
     max_threads: 100
+    timeout_sec: 600
     retry_max_times: 0
     retry_status_codes: [500]
     extra_headers: {{X-Shard: 7, X-Key: "${{KEY}}"}}
@@ -40,9 +41,11 @@ sink:
 
     assert imported["integrations"][0]["config"] == {
         "transport": "rest", "mode": "ASYNC_BATCH", "max_threads": 32, "retry_max_times": 0,
-        "retry_status_codes": [500],
+        "retry_status_codes": [500], "timeout_sec": 300,
     }  # fmt: skip
-    assert skipped(imported) == ["ca_certificate_path", "extra_headers.X-Key", "max_per_batch", "max_threads"]
+    assert skipped(imported) == [
+        "ca_certificate_path", "extra_headers.X-Key", "max_per_batch", "max_threads", "timeout_sec",
+    ]  # fmt: skip
     assert (datahub.health(ORDERS), datahub.requests[-1].headers["X-Shard"]) == ("PASS", "7")
 
 
