@@ -88,7 +88,8 @@ class CheckForm(forms.Form):
 def check_datasets(request: HttpRequest) -> HttpResponse:
     membership = membership_of(request)
     organization, status = membership.organization, 200
-    earlier = organization.gate_logs.filter(id=as_id(request.GET.get("like", ""))).first()
+    like = as_id(request.GET.get("like", ""))
+    earlier = organization.gate_logs.filter(id=like).first() if like else None
     data = request.POST if request.method == "POST" else None
     form = CheckForm(organization, data, initial=CheckForm.initial_from(earlier))
     if form.is_valid():
@@ -112,7 +113,7 @@ def _by_line(error: str, datasets: list[str]) -> str:
 @admin.register(GateLog, site=organization_site)
 class GateLogAdmin(RoleAdmin):
     menu = MenuItem("Quality", 50, "Recent checks", "history")
-    fieldsets = [(None, {"fields": []})]
+    fieldsets: Any = [(None, {"fields": []})]
     list_display = ["time", "outcome", "checked", "why", "catalog", "asked_by"]
     list_filter = ["verdict"]
     search_fields = ["names", "asked_by"]

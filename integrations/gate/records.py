@@ -85,7 +85,7 @@ class Records:
         alike = DataAsset.objects.filter(folded_name__in={name for _, _, name in wanted})
         keys = {id: tuple(key) for id, *key in alike.values_list("id", "datasource_id", "env", "folded_name")}
         links = (link for link in self.links.filter(asset_id__in=keys) if link.holds)
-        linked_to = {link.asset_id: address for link in links if (address := _address_of(link.external_id))}
+        linked_to = {link.asset_id: spelled for link in links if (spelled := _address_of(link.external_id))}
         found: dict[Address, list[UUID]] = defaultdict(list)
         for asset_id, key in keys.items():
             for address in wanted.get(key, ()):  # type: ignore[arg-type]

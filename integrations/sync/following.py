@@ -106,7 +106,8 @@ class Following:
         return list(page.errors)
 
     def _read_datasets(self, changed: Collection[str], last_try: bool = False) -> list[str]:
-        ids, errors, deferred = sorted(changed), [], []
+        ids, deferred = sorted(changed), []
+        errors: list[str] = []
         for start in range(0, len(ids), IDS_AT_A_TIME):
             some = ids[start : start + IDS_AT_A_TIME]
             page = self.connector.read_datasets(some)

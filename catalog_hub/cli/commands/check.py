@@ -70,7 +70,8 @@ def _ask_until_passed(body: dict[str, Any], deadline: float) -> dict[str, Any]:
     # A hub that is not there is soon given up on. One that is there but busy is worth waiting for.
     hub = Hub.from_environment(retry_for=max(deadline - time.monotonic(), REACH_SECONDS))
     _ = hub.me
-    pause, waiting_for = FIRST_PAUSE, []
+    pause = FIRST_PAUSE
+    waiting_for: list[str] = []
     while True:
         hub.retry_for = max(deadline - time.monotonic(), BUSY_SECONDS)
         verdict = hub.post("catalog-checks", body)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from integrations.connectors.base import Dataset, Discoverer, Page, ServerFault, TimedOut
 from integrations.connectors.datahub import datasets
