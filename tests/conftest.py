@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from django.apps import apps
@@ -98,9 +99,11 @@ def datahub_integration(api, datahub):
 
 
 @pytest.fixture
-def gms():
+def gms(settings):
     """Any real GMS, for the end-to-end tests."""
-    return Gms.from_environment() or pytest.skip("Set DATAHUB_TEST_GMS_URL to run the end-to-end tests.")
+    named = Gms.from_environment() or pytest.skip("Set DATAHUB_TEST_GMS_URL to run the end-to-end tests.")
+    settings.DATASOURCE_NETWORK_ALLOWLIST = [*settings.DATASOURCE_NETWORK_ALLOWLIST, urlsplit(named.url).hostname]
+    return named
 
 
 @pytest.fixture

@@ -82,7 +82,8 @@ class AssetFilter(filters.FilterSet):
         fields = ["status", "owner_email"]
 
     def by_name(self, assets: QuerySet[DataAsset], _: str, name: str) -> QuerySet[DataAsset]:
-        return assets.filter(folded_name=naming.fold(name), name=name)
+        escaped = name.translate(naming.URN_ESCAPES)
+        return assets.filter(folded_name=naming.fold(name), name__in={name, escaped})
 
     def by_part_of_name(self, assets: AssetQuerySet, _: str, text: str) -> QuerySet[DataAsset]:
         return assets.search(text)

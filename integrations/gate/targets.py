@@ -18,7 +18,7 @@ from tenants.assets.datasources import Datasources
 from tenants.assets.models import DataAsset, Datasource
 from tenants.ids import new_id
 from tenants.inputs import field_path
-from tenants.quality.references import _Finder
+from tenants.quality.references import Finder
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def _table_name(dataset: NamedDataset, datasources: Datasources, env: str | None
 
 def _find_assets(names: Mapping[str, TableName]) -> dict[str, DataAsset]:
     """The asset that a result of this name would go to, or else an upload, which may leave out a name's start."""
-    finder = _Finder(lookup.assets_called(spelling for name in names.values() for spelling in name.spellings))
+    finder = Finder(lookup.assets_called(spelling for name in names.values() for spelling in name.spellings))
     found: dict[str, DataAsset] = {}
     missing: dict[tuple[Datasource, str], list[str]] = defaultdict(list)
     for path, name in names.items():

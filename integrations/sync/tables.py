@@ -6,6 +6,7 @@ from uuid import UUID
 
 from integrations.connectors.base import Discoverer, Source, Table
 from integrations.models import CatalogIntegration
+from tenants.assets import naming
 from tenants.assets.datasources import Datasources
 from tenants.assets.models import AssetLink, DataAsset, Datasource, LinkState
 
@@ -20,7 +21,7 @@ def table_of(integration: CatalogIntegration, asset: DataAsset, source: Source, 
     return Table(
         asset_id=asset.id,
         source=source,
-        name=asset.name,
+        name=naming.unescaped(asset.name),
         env=asset.env,
         legacy_suite_id=asset.legacy_suite_id,
         config=asset.catalog_config,

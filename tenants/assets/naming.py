@@ -26,6 +26,8 @@ PLATFORM_SPELLINGS = {
 # These have no level between the database and the table.
 TWO_PART_PLATFORMS = frozenset({"mysql", "mariadb", "athena", "hive", "clickhouse"})
 MAX_NAME_LENGTH = 512
+# A name that was discovered in a URN has these characters escaped.
+URN_ESCAPES = str.maketrans({",": "%2C", "(": "%28", ")": "%29"})
 
 
 def platform_of(datasource_type: str) -> str:
@@ -55,8 +57,14 @@ def complete_name(name: str, platform: str, database: str | None, schema: str | 
     return f"{database}.{name}" if parts == 2 and database else name
 
 
+def unescaped(name: str) -> str:
+    for character, escape in URN_ESCAPES.items() if "%" in name else ():
+        name = name.replace(escape, chr(character))
+    return name
+
+
 def fold(name: str) -> str:
-    return name.lower()
+    return unescaped(name).lower()
 
 
 def last_part(name: str) -> str:

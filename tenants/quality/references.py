@@ -26,7 +26,7 @@ def resolve(references: Mapping[str, AssetReference]) -> dict[str, UUID]:
         datasource = datasources.get(reference.datasource, field_path(path, "datasource"))
         wanted[path] = datasource, reference.name, datasource.complete(reference.name)
     known = lookup.assets_called(name for _, *names in wanted.values() for name in names)
-    finder = _Finder(known)
+    finder = Finder(known)
 
     missing = {}
     for path, (datasource, name, full_name) in wanted.items():
@@ -49,7 +49,7 @@ def _new_asset(datasource: Datasource, name: str, env: str | None, path: str) ->
         raise ValidationError({field_path(path, "env"): str(error)}) from None
 
 
-class _Finder:
+class Finder:
     def __init__(self, known: Mapping[str, list[DataAsset]]) -> None:
         self.known = known
         self._in_a_catalog: set[UUID] | None = None

@@ -44,7 +44,7 @@ class DatasetReader:
     def read(self, url: str) -> Dataset:
         """Raises ValueError if its URN is no dataset's."""
         entity = self.entity
-        key = urns.parse_dataset(entity["urn"])
+        key = urns.split_dataset(entity["urn"])
         basics = self._basics(entity)
         if entity.get("siblings"):
             self.mentions.update(each["urn"] for each in entity["siblings"]["siblings"] or () if each)

@@ -23,12 +23,17 @@ class DatasetKey(NamedTuple):
         return f"urn:li:dataset:(urn:li:dataPlatform:{self.platform},{_escaped(self.name)},{self.env})"
 
 
-def parse_dataset(urn: str) -> DatasetKey:
+def split_dataset(urn: str) -> DatasetKey:
+    """With the name as the URN spells it."""
     if not (match := _DATASET.fullmatch(urn)):
         raise ValueError(
             "Not a dataset URN. It has the form urn:li:dataset:(urn:li:dataPlatform:postgres,db.s.t,PROD)."
         )
-    platform, name, env = match.groups()
+    return DatasetKey(*match.groups())
+
+
+def parse_dataset(urn: str) -> DatasetKey:
+    platform, name, env = split_dataset(urn)
     for character, escape in _ESCAPES.items():
         name = name.replace(escape, character)
     return DatasetKey(platform, name, env)

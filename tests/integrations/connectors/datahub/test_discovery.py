@@ -240,3 +240,26 @@ def test_a_dataset_waits_for_terms_that_could_not_be_read(api, datahub, sync):
 
     assert sync()["status"] == "partial"
     assert names(api) == ["b"]
+
+
+@pytest.mark.parametrize("posted", ["shop.public.sales (eu, us)", "shop.public.sales %28eu%2C us%29"])
+def test_a_name_with_escapes_is_found_by_either_spelling(api, datahub, worker, sync, posted):
+    urn = datahub.add_dataset("shop.public.sales (eu, us)")
+    sync()
+
+    api.record(posted, checks={"id": "failed"})
+    worker.drain()
+
+    assert names(api) == ["shop.public.sales %28eu%2C us%29"]
+    assert (api.asset(posted)["status"], datahub.health(urn)) == ("failed", "FAIL")
+
+
+def test_discovery_links_an_asset_that_a_result_named_plainly(api, datahub, sync):
+    api.record("shop.public.sales (eu, us)")
+    urn = datahub.add_dataset("shop.public.sales (eu, us)")
+
+    sync()
+
+    assert [(each["name"], each["external_urn"]) for each in api.list("assets")] == [
+        ("shop.public.sales (eu, us)", {"datahub": urn})
+    ]
