@@ -29,7 +29,8 @@ def send_metadata(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> 
 
     def item_for(parcel: Parcel) -> Export:
         run_id = next((each.run_id for each in reversed(parcel.deliveries) if each.run_id), None)
-        return exports.item(parcel.asset_id, run_id=run_id, **parcel.item_fields)
+        is_urgent = not all(each.run_id for each in parcel.deliveries)
+        return exports.item(parcel.asset_id, run_id=run_id, is_urgent=is_urgent, **parcel.item_fields)
 
     dispatch = Dispatch(turn, lambda batch: exports.exporter.export([item_for(each) for each in batch], dry_run=False))
     for parcel, outcome in dispatch.send([parcel for parcel in parcels if parcel.asset_id in exports.tables]).answers:

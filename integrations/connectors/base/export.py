@@ -20,6 +20,8 @@ class Export(Item):
     columns: tuple[Column, ...] = ()
     glossary: Mapping[str, Term] = field(default_factory=dict)  # by id: at least the terms that it uses
     run_id: UUID | None = None
+    # It has changed, so someone is waiting for it, whether or not it is in a run too.
+    is_urgent: bool = False
     # It was exported, and has since left the scope or lost to a twin. It then comes with no facts.
     withdrawn: bool = False
 
@@ -38,6 +40,8 @@ class Exporter(ABC):
 
     # It also wants the `withdrawn` tables of which it has a memory, until it empties that.
     takes_back = False
+    # Its Waiting stands for a job in the catalog, which newer changes to that table must not overtake.
+    waits_for_jobs = True
 
     def exports_word_of(self, kind: str) -> bool:
         """Whether what this other catalog said of a table is passed on."""

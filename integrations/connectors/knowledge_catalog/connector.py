@@ -37,6 +37,7 @@ class KnowledgeCatalog(Exporter, Connector[KnowledgeCatalogSettings]):
         "Filters": ("only_tags", "only_terms", "project_ids", "project_id_pattern", "dataset_pattern"),
     }
     takes_back = True
+    waits_for_jobs = False  # only for quotas, and for what is new to become usable
     # Google takes one table in a request, and a change waits for the batch at hand.
     batch_size = 10
 

@@ -68,9 +68,10 @@ class Credentials:
             ) from None
 
     def mint(self) -> Minted:
+        transport: Any = self._request
         try:
-            found = self._of_key() if self.key else google.auth.default(scopes=SCOPES, request=self._request)[0]
-            found.refresh(self._request)
+            found = self._of_key() if self.key else google.auth.default(scopes=SCOPES, request=transport)[0]
+            found.refresh(transport)
         except GoogleAuthError:  # its text can quote a reply or a file
             raise NeedsPerson(
                 "Google gave no access token for the service account key. Save a new key."

@@ -82,6 +82,10 @@ class Foundations:
     def may_be_late(self, type_id: str) -> bool:
         return waiting.may_be_late(self._type_note(type_id).get("made_at"))
 
+    def patience(self, type_id: str) -> float:
+        """Seconds until a late type is tried again: the longer it takes, the less likely it is only late."""
+        return max(waiting.ASK_AGAIN_SECONDS, (waiting.now() - float(self._type_note(type_id)["made_at"])) / 4)
+
     def note_usable(self, type_id: str) -> None:
         if (note := self._type_note(type_id)).pop("made_at", None):
             self.notes.put({aspect_type_name(self.work.settings, type_id): note})

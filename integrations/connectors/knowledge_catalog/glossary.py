@@ -1,7 +1,7 @@
 """Terms and their categories. Each gets its id once, and we change only those that we made."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from integrations.connectors.base import Folder, Term
@@ -67,9 +67,10 @@ class Glossary:
     def ensure(self, term: Term, run: str | None, changes: list[str], *, in_doubt: bool = False) -> None:
         """Create or correct the term and its categories, and add to `changes` what that took."""
         parent = ""
+        path: list[tuple[Kind, Term | Folder]] = [*((CATEGORY, folder) for folder in term.folders), (TERM, term)]
         try:
             with self.work.at_home("write to the glossary"):
-                for kind, source in (*((CATEGORY, folder) for folder in term.folders), (TERM, term)):
+                for kind, source in path:
                     try:
                         parent = self._ensure(kind, source, parent, run, changes, in_doubt)
                     except Refusal as refusal:
@@ -96,7 +97,7 @@ class Glossary:
         assert node.fields
         if differing := {field: value for field, value in wanted.items() if node.fields.get(field) != value}:
             # Until we hear that it worked, what Google has is unknown.
-            self._keep(kind, source, Node(**asdict(node) | {"fields": node.fields | dict.fromkeys(differing, "?")}))
+            self._keep(kind, source, replace(node, fields=node.fields | dict.fromkeys(differing, "?")))
             name = f"{self.name}/{kind.collection}/{node.id}"
             self.work.write("PATCH", name, Quota.GLOSSARY_WRITES, self._body(wanted), updateMask=",".join(differing))
             changes.append(f"update the {kind.noun} {wanted['displayName']} ({node.id})")

@@ -1,5 +1,6 @@
 """Bringing one table in line: look at it, then write the aspects, terms and links that differ."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -146,15 +147,21 @@ class TableSync:
             try:
                 self._patch(aspects)
             except Refusal as refusal:
-                if any(self.foundations.may_be_late(_type_of(key)) for key in aspects):
-                    raise waiting.NotYet from None
-                if isinstance(refusal, Denied):
+                types = sorted({_type_of(key) for key in aspects})
+                blamed = next(filter(None, (_column_blamed(refusal, key.partition("@")[2]) for key in aspects)), None)
+                if not blamed and any(map(self.foundations.may_be_late, types)):
+                    if len(types) == 1:
+                        raise waiting.NotYet(self.foundations.patience(*types)) from None
+                    parts = [[key for key in aspects if _type_of(key) == each] for each in types]
+                elif isinstance(refusal, Denied) or not (others or blamed):
                     raise
-                if others:  # one column must not cost the others theirs
-                    for key, data in aspects.items():
-                        self._write_some({key: data})
-                elif not self._blames_column(refusal, first.partition("@")[2]):
-                    raise
+                elif others:  # one column must not cost the others theirs
+                    parts = [[key] for key in aspects]
+                else:
+                    self.troubles.missing_columns.add(str(blamed))
+                    return
+                for keys in parts:
+                    self._write_some({key: aspects[key] for key in keys})
 
     def _patch(self, aspects: dict[str, Any]) -> None:
         self.record.aspects |= dict.fromkeys(aspects)
@@ -176,14 +183,6 @@ class TableSync:
                 self.foundations.note_usable(_type_of(key))
             else:
                 del self.record.aspects[key]
-
-    def _blames_column(self, refusal: Refusal, path: str) -> bool:
-        """The entry may show no schema, or one that names a column in a way that a path cannot."""
-        column = path.removeprefix(names.path_of(""))
-        blamed = bool(column) and column in str(refusal) and any(word in str(refusal).lower() for word in _ABOUT_PATHS)
-        if blamed:
-            self.troubles.missing_columns.add(column)
-        return blamed
 
     def _terms(self) -> Iterator[tuple[str, Term]]:
         """Each with its path, but for those on columns that Google does not have."""
@@ -240,14 +239,16 @@ class TableSync:
         try:
             self._create_link(id, link)
         except Refusal as refusal:
+            if column := _column_blamed(refusal, link.path):
+                self.troubles.missing_columns.add(column)
+                return
             if made_at:
                 ask_at = waiting.now() + ASK_FOR_LATE_TERM_SECONDS
                 self.work.notes.put({late_key: {"made_at": made_at, "ask_at": ask_at}})
                 raise waiting.NotYet(ASK_FOR_LATE_TERM_SECONDS) from None
             if self._ensure_term(link.term, run, in_doubt=True):  # someone had deleted it
                 raise waiting.NotYet from None
-            if isinstance(refusal, Denied) or not self._blames_column(refusal, link.path):
-                raise
+            raise
         else:
             self.glossary.note_linkable(link.term)
 
@@ -267,7 +268,12 @@ class TableSync:
         return f"{entries.entry_group(self.work.number_of(self.table.project), self.record.region)}/entryLinks"
 
 
-_ABOUT_PATHS = ("path", "column")
+def _column_blamed(refusal: Refusal, path: str) -> str | None:
+    """The entry may show no schema, or one that names a column in a way that a path cannot."""
+    column, said = path.removeprefix(names.path_of("")), str(refusal)
+    is_named = re.search(rf"(Schema\.|[\s'\"`]){re.escape(column)}(?![\w-])", said)
+    is_about_it = column and is_named and re.search(r"\b(path|column)", said, re.IGNORECASE)
+    return column if is_about_it and not isinstance(refusal, Denied) else None
 
 
 def _type_of(aspect_key: str) -> str:
