@@ -94,7 +94,7 @@ def place_of(name: str) -> str:
 
 def _refusal_of(reply: Reply, may_be_full: bool) -> CatalogError:
     """A status that means what it does everywhere else is raised from here."""
-    status, said = "", f"HTTP {reply.status}: {reply.detail}".removesuffix(": ")
+    status, said = "", f"HTTP {reply.status}: {reply.detail}".rstrip(":. ")
     with contextlib.suppress(CatalogError, TypeError, LookupError):
         status = reply.json()["error"]["status"]
     if may_be_full and reply.status in (400, 429) and CAPACITY.search(said) and not RATE.search(said):

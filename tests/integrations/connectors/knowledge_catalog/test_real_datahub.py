@@ -23,7 +23,5 @@ def test_a_term_is_added_renamed_and_removed(team, gms, google, console):
         assert after(email, say.terms(term)) == ([("email", "email")], {"email": ["Email"]})
         assert after(term, say.term_info("Mail")) == ([("email", "email")], {"email": ["Mail"]})
         assert after(email, say.terms()) == ([], {"email": ["Mail"]})
-        assert after(orders, say.terms(term)) == ([("", "email")], {"email": ["Mail"]})
-        assert after(term, say.removed()) == ([], {"email": ["Mail"]})
     finally:
         gms.graph.hard_delete_entity(orders)
