@@ -1,0 +1,51 @@
+"""The page on which a DataHub recipe, or Okera's files for Collibra or Alation, are dropped."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from unfold.widgets import UnfoldAdminSelectWidget
+
+from integrations.sync import importing
+from tenants.admin.site import MenuItem, organization_site
+from tenants.assets.models import Datasource
+from tenants.middleware import membership_of
+from tenants.models import ADMINS
+
+
+class ConfigImportForm(forms.Form):
+    """It only collects text, which the service judges."""
+
+    datasource = forms.CharField(
+        required=False,
+        widget=UnfoldAdminSelectWidget,
+        help_text="Only for Collibra: the datasource that has the tables in assets.yaml.",
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        choices = [(name, name) for name in Datasource.objects.order_by("name").values_list("name", flat=True)]
+        prompt = ("", "Choose one" if choices else "There is none yet")
+        self.fields["datasource"].widget.choices = choices if len(choices) == 1 else [prompt, *choices]
+
+
+@organization_site.page(
+    "import-config/", "import_config", ADMINS, MenuItem("Catalogs", 15, "Import configuration", "upload_file")
+)
+def import_config(request: HttpRequest) -> HttpResponse:
+    context: dict[str, Any] = {"title": "Import configuration", "form": ConfigImportForm()}
+    if request.method == "POST":
+        try:
+            context["imported"] = importing.import_config(
+                membership_of(request).organization, request.FILES.getlist("files"), request.POST.get("datasource", "")
+            )
+        except ValidationError as error:
+            context["problems"] = _problems(error)
+    return organization_site.render(request, "admin/integrations/import_config.html", **context)
+
+
+def _problems(error: ValidationError) -> list[str]:
+    """A fault in a file names its place itself."""
+    by_field = error.message_dict if hasattr(error, "error_dict") else {"files": error.messages}
+    return [text if field == "files" else f"{field}: {text}" for field, texts in by_field.items() for text in texts]

@@ -1,0 +1,126 @@
+"""Okera's files, through the API and the admin's form."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from integrations.models import CatalogIntegration
+from tests.standins.collibra.model import PEOPLE, REGULATIONS, SALES, SENSITIVITY
+from tests.support import okera
+
+SAMPLES = os.environ.get("CATALOG_HUB_TEST_SAMPLES")
+ENDPOINT = "http://127.0.0.1:9"  # importing sends nothing
+CONFIG = okera.COLLIBRA_CONFIG
+
+
+def uploads(*texts):
+    return [
+        SimpleUploadedFile(f"file{number}.yaml", text.replace("ENDPOINT", ENDPOINT).encode())
+        for number, text in enumerate(texts, start=1)
+    ]
+
+
+def send(api, *texts, **fields):
+    return api.client.post(f"{api.base}catalog-integrations/import", {"files": uploads(*texts), **fields})
+
+
+def test_collibras_files_become_its_settings_and_a_second_import_updates_them(api, warehouse):
+    reply = send(api, okera.ASSETS, "\ufeff" + CONFIG.replace("\n", "\r\n"))
+
+    [integration] = reply.json()["integrations"]
+    assert (reply.status_code, integration["endpoint"], integration["secrets_set"]) == (201, ENDPOINT, ["password"])
+    assert integration["config"] == {
+        "username": "sync",
+        "logging_level": "debug",
+        "sync_descriptions": True,
+        "full_name_prefixes": ["Main Warehouse"],
+        "mapped_statuses": {"statuses": ["Accepted", "Under Review"], "namespace": "collibra_status"},
+        "mapped_attributes": [
+            {"name": "Sensitivity", "id": SENSITIVITY, "namespace": "sensitivity", "prioritize_column_attribute": True},
+            {"name": "Regulations", "id": REGULATIONS, "namespace": "regulation", "prioritize_column_attribute": False},
+        ],
+        "scope": [
+            {"domain_id": SALES, "datasource": "warehouse", "databases": ["sales"], "tables": []},
+            {
+                "domain_id": PEOPLE,
+                "datasource": "warehouse",
+                "databases": [],
+                "tables": ["Main Warehouse.crm.customers"],
+            },
+        ],
+    }
+    assert [each.split()[1] for each in reply.json()["warnings"]] == ["okera_host", "okera_token", "log_directory"]
+    assert not any(secret in reply.content for secret in (b"okera-secret", b"correct horse"))
+
+    api.change(f"catalog-integrations/{integration['id']}", config={"export_hourly": True})
+    again = send(api, CONFIG, okera.ASSETS.replace("[sales]", "[]"))
+    [updated] = again.json()["integrations"]
+    assert (again.status_code, updated["id"], updated["config"]["export_hourly"]) == (200, integration["id"], True)
+    assert "covers nothing" in again.json()["warnings"][-1]
+
+
+def test_the_server_opens_no_path_that_a_file_names(api, warehouse, tmp_path):
+    (tmp_path / "password").write_text("from the disk")
+    (tmp_path / "assets.yaml").write_text(okera.ASSETS)
+    config = CONFIG.replace('"correct horse"', "").replace("conf/", f"{tmp_path}/")
+
+    reply = send(api, config.replace("password_file:", f"password_file: {tmp_path}/password")).json()
+
+    [integration] = reply["integrations"]
+    assert (integration["secrets_set"], "scope" in integration["config"]) == ([], False)
+    assert any("collibra_password_file was ignored" in each for each in reply["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("texts", "said"),
+    [
+        ([CONFIG, "communities:\n  - a: b\n c: d"], "file2.yaml, line 3"),
+        ([CONFIG, "communities: [{domains: [{databases: [sales]}]}]"], "domains, entry 1: id is required"),
+        ([CONFIG.replace("sync_descriptions: True", "sync_descriptions: maybe")], "must be True or False"),
+        ([okera.ALATION_CONFIG, CONFIG.replace('"regulation"', '"a b"')], "namespace"),
+        (["name: something else"], "No settings were found"),
+        ([], "Send from 1 to 10 files"),
+    ],
+)
+def test_a_fault_is_named_and_nothing_is_saved(api, warehouse, texts, said):
+    reply = send(api, *texts)
+
+    assert (reply.status_code, said in reply.content.decode()) == (400, True), reply.content
+    assert not CatalogIntegration.objects.exists()
+
+
+def test_among_several_datasources_one_must_be_named_and_only_admins_import(api, warehouse):
+    lake = api.create("datasources", name="lake", type="hive")
+    assert "datasource" in send(api, CONFIG, okera.ASSETS).json()
+    assert send(api.as_role("reporter"), CONFIG, okera.ASSETS, datasource="lake").status_code == 403
+
+    [integration] = send(api, CONFIG, okera.ASSETS, datasource=lake["id"]).json()["integrations"]
+
+    assert {entry["datasource"] for entry in integration["config"]["scope"]} == {"lake"}
+
+
+def test_the_admins_form_imports_and_shows_faults_and_warnings_as_text(api, warehouse):
+    page, admin = f"{api.organization.admin_path}import-config/", api.signed_in("technical_admin")
+    assert api.signed_in("reporter").post(page, {"files": uploads(okera.RECIPE)}).status_code == 403
+
+    broken = admin.post(page, {"files": uploads(okera.RECIPE, "a: b: c")}).content.decode()
+    assert ("Nothing was changed" in broken, "file2.yaml, line 1" in broken) == (True, True)
+    files = uploads(okera.RECIPE, CONFIG + "<b>odd: 1\n", okera.ASSETS)
+    done = admin.post(page, {"files": files, "datasource": "warehouse"}).content.decode()
+
+    assert sorted(each["kind"] for each in api.list("catalog-integrations")) == ["collibra", "datahub"]
+    assert (done.count("was added"), "&lt;b&gt;odd is not a known key" in done) == (2, True)
+
+
+@pytest.mark.skipif(not SAMPLES, reason="Set CATALOG_HUB_TEST_SAMPLES to a folder of sample cases.")
+@pytest.mark.parametrize("kind", ["collibra", "alation"])
+def test_the_sample_files_import(api, warehouse, kind):
+    paths = Path(SAMPLES, "okera", kind).glob("*.yaml")
+    texts = [re.sub(r"https://[\w.:]+", ENDPOINT, path.read_text()) for path in paths]  # saving looks a host up
+
+    [integration] = send(api, *texts).json()["integrations"]
+
+    assert (integration["kind"], len(integration["config"]["scope"])) == (kind, 2)
