@@ -34,7 +34,7 @@ ALATION = Layout("alation_host", "alation_objects", "objects.yaml", "data_source
 
 
 class LocalFile:
-    """Read once, since it may be a pipe."""
+    """Read once, since it may be a pipe. `Multipart` takes it for one, and sends these bytes."""
 
     def __init__(self, path: Path, content: bytes | None = None) -> None:
         self.path, self.name = path, path.name

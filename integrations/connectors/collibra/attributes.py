@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 from urllib.parse import quote
+
+from django.utils.functional import cached_property
 
 from integrations.connectors.base import NeedsPerson
 from integrations.connectors.base.html_text import html_to_text, text_to_html

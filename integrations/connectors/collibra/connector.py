@@ -1,6 +1,5 @@
 import re
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
 
 from integrations.connectors.base import (
     Capability,
@@ -38,7 +37,7 @@ class Collibra(Reading, Exporting, Publishing, Connector[CollibraSettings]):
     secrets_class = CollibraSecrets
     endpoint_help = "The address of your instance, such as https://acme.collibra.com."
     sign_in_fields = ("username", "password", "auth_token", "client_id", "client_secret", "oauth_scope")
-    form_sections: ClassVar = {"Statuses as tags": ("mapped_statuses",), "Ids of types": ("type_ids",)}
+    form_sections = {"Statuses as tags": ("mapped_statuses",), "Ids of types": ("type_ids",)}
     batch_size = 1000
 
     def __init__(self, context: Context[CollibraSettings]) -> None:

@@ -48,7 +48,7 @@ class CollibraStandIn(Reads, Imports, Model, StandIn):
             return route(request)
         assert request.method == "GET" or not request.path.startswith("/rest/2.0/"), "The hub writes by import alone."
         if found := re.fullmatch(r"/rest/2\.0/import/results/(.+)/errors", request.path):
-            return self.page(request, self.jobs[found[1]].errors, ())
+            return self.page(request, lambda: self.jobs[found[1]].errors, ())
         if found := re.fullmatch(r"/rest/2\.0/(\w+)/(.+)", request.path):
             collection, key = found[1], unquote(found[2])
             if (

@@ -16,7 +16,10 @@ class Reads:
     old_release = False  # it has no cursors, ignores `typeIds` and gives its jobs no `result`
     graphql = "works"  # or "missing", or "errors", which come with HTTP 200 and data that has gaps
 
-    def page(self, request, rows, filters, show=lambda row: row):
+    _listed = None, ()
+
+    def page(self, request, find, filters, show=lambda row: row):
+        """A listing's later pages are not searched for again, which keeps long ones quick."""
         query = {name: values[0] for name, values in request.query.items()}
         if unknown := query.keys() - {*filters, "limit", "offset", "cursor"}:
             raise Refusal(f"Unknown parameters: {unknown}")
@@ -26,6 +29,10 @@ class Reads:
             raise Refusal("The limit is over 1000, or a cursor came with an offset.")
         limit = min(limit, self.page_cap)
         start = int(query["cursor"].removeprefix("after-") or 0) if by_cursor else int(query.get("offset", 0))
+        listing = request.path, {name: request.query.get(name) for name in filters}
+        if not start or self._listed[0] != listing:
+            self._listed = listing, find()
+        rows = self._listed[1]
         body = {"total": -1 if by_cursor else len(rows), "limit": limit}
         if by_cursor and start + limit < len(rows):
             body["nextCursor"] = f"after-{start + limit}"
@@ -35,6 +42,17 @@ class Reads:
         return set() if self.old_release else set(request.query.get("typeIds", ()))
 
     def list_assets(self, request):
+        filters = {"domainId", "typeIds", "name", "nameMatchMode", "sortField"}
+        return self.page(request, lambda: self._find_assets(request), filters, _asset_row)
+
+    def list_attributes(self, request):
+        return self.page(request, lambda: self._find_attributes(request), {"assetId", "typeIds"})
+
+    def list_relations(self, request):
+        filters = {"relationTypeId", "sourceId", "targetId"}
+        return self.page(request, lambda: self._find_relations(request), filters, _relation_row)
+
+    def _find_assets(self, request):
         [domain], [name] = request.query.get("domainId", [None]), request.query.get("name", [None])
         types = self.asked_types(request)
         types |= {VIEW} if TABLE in types else set()
@@ -45,29 +63,27 @@ class Reads:
             rows = [each for each in rows if name in (each.name, each.label)]
         elif name:
             rows = [each for each in rows if name.lower() in f"{each.name}\n{each.label}".lower()]
-        rows.sort(key=lambda each: each.id)
-        return self.page(request, rows, {"domainId", "typeIds", "name", "nameMatchMode", "sortField"}, _asset_row)
+        return sorted(rows, key=lambda each: each.id)
 
-    def list_attributes(self, request):
+    def _find_attributes(self, request):
         types = self.asked_types(request)
-        rows = [
+        return [
             {"type": {"id": id, "name": name}, "asset": {"id": asset.id, "name": asset.name}, "value": value}
             for asset in self._asked_for(request, "assetId")
             for name, values in asset.attributes.items()
             if (id := self.attribute_types[name][0]) in types or not types
             for value in values
         ]
-        return self.page(request, rows, {"assetId", "typeIds"})
 
-    def list_relations(self, request):
+    def _find_relations(self, request):
+        [type] = request.query["relationTypeId"]
         end, parameter = (2, "targetId") if "targetId" in request.query else (0, "sourceId")
-        rows = [
+        return [
             relation
             for asset in self._asked_for(request, parameter)
             for relation in sorted(self.relations[asset.id])
-            if relation[end] == asset.id and [relation[1]] == request.query["relationTypeId"]
+            if relation[end] == asset.id and relation[1] == type
         ]
-        return self.page(request, rows, {"relationTypeId", "sourceId", "targetId"}, _relation_row)
 
     def _asked_for(self, request, parameter):
         if parameter not in request.query:
@@ -76,7 +92,7 @@ class Reads:
         return [self.assets[id]] if id in self.assets else []
 
     def list_statuses(self, request):
-        return self.page(request, [{"id": id, "name": name} for id, name in STATUSES.items()], ())
+        return self.page(request, lambda: [{"id": id, "name": name} for id, name in STATUSES.items()], ())
 
     def read_one(self, collection, key):
         """None if there is no such thing."""
