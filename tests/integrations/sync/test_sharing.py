@@ -7,7 +7,6 @@ from tests.support.api import report
 from tests.support.catalogs import KINDS, catalog_of
 
 pytestmark = pytest.mark.usefixtures("integration")
-FAILING = {"id": "failed"}
 
 
 @pytest.fixture(params=[kind for kind in KINDS if connectors()[kind].one_status_per_table])
@@ -19,17 +18,23 @@ def catalog(request):
 
 @pytest.fixture
 def integration(api, catalog):
-    for name in ("warehouse", "replica"):
-        api.create("datasources", name=name, type="postgres", config=catalog.datasource_config)
+    api.create("datasources", name="warehouse", type="postgres", config=catalog.datasource_config)
     return catalog.connect(api)
+
+
+def record(api, env, status):
+    """These catalogs know no envs, so the assets of one name share a table."""
+    result = report(checks={"id": status})
+    result["asset"]["env"] = env
+    return api.create("validation-results", **result)["asset"]
 
 
 @pytest.mark.parametrize("together", [False, True])
 def test_the_table_is_red_for_as_long_as_one_of_its_assets_fails(api, catalog, integration, worker, together):
-    failing = api.create("validation-results", **report(datasource="replica", checks=FAILING))["asset"]
+    failing = record(api, "DEV", "failed")
     if not together:
         worker.settle()
-    passing = api.record()["asset"]
+    passing = record(api, "PROD", "passed")
     worker.settle()
     assert catalog.status() == "failed"
     assert [each["status"] for each in api.deliveries(integration)] == ["delivered"] * 2
@@ -44,9 +49,9 @@ def test_the_table_is_red_for_as_long_as_one_of_its_assets_fails(api, catalog, i
 def test_an_asset_that_moves_takes_its_status_along_even_through_an_outage(api, catalog, worker, finds_a_table):
     if finds_a_table:
         catalog.add_table("shop.public.sales")
-    api.record()
+    record(api, "PROD", "passed")
     worker.settle()
-    moving = api.record(datasource="replica", checks=FAILING)["asset"]
+    moving = record(api, "DEV", "failed")
     worker.settle()
     assert catalog.status() == "failed"
 
@@ -59,12 +64,12 @@ def test_an_asset_that_moves_takes_its_status_along_even_through_an_outage(api, 
 
 
 def test_an_asset_that_has_left_does_not_count_in_a_write_of_the_same_round(api, catalog, worker):
-    api.record()
-    moving = api.record(datasource="replica", checks=FAILING)["asset"]
+    record(api, "PROD", "passed")
+    moving = record(api, "DEV", "failed")
     worker.settle()
 
     api.change(f"assets/{moving['id']}", name="shop.public.nowhere")
-    api.record()
+    record(api, "PROD", "passed")
     worker.settle()
 
     assert catalog.status() == "passed"
