@@ -3,9 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import accumulate
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from integrations.connectors.atlan.api import Api, object_in
 from integrations.connectors.atlan.locating import IDENTITY, name_of
