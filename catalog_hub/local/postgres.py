@@ -13,8 +13,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import psycopg
-
 from catalog_hub.local import CannotStart
 from catalog_hub.local.supervisor import Program
 
@@ -65,17 +63,22 @@ class PrivatePostgres:
     def wait_until_ready(self, server: Program) -> None:
         give_up_at, restarts = time.monotonic() + START_SECONDS, 0
         while time.monotonic() < give_up_at and restarts < 10:
-            try:
-                psycopg.connect(self.url, connect_timeout=5).close()
-            except psycopg.OperationalError:
-                time.sleep(0.1)
-                if not server.is_running():  # a killed server's processes may hold its memory for a moment yet
-                    restarts += 1
-                    time.sleep(0.5)
-                    server.start()
-            else:
+            if not server.is_running():  # a killed server's processes may hold its memory for a moment yet
+                restarts += 1
+                time.sleep(0.5)
+                server.start()
+            elif self._is_ready(server):
                 return
+            time.sleep(0.05)
         raise CannotStart(f"PostgreSQL did not start from {self.data}. Its own messages are above.")
+
+    def _is_ready(self, server: Program) -> bool:
+        """As pg_ctl tells. Trying to connect would put an alarming FATAL in the log."""
+        try:
+            lines = [line.strip() for line in (self.data / "postmaster.pid").read_text().splitlines()]
+        except FileNotFoundError:
+            return False
+        return server.process is not None and lines[:1] == [str(server.process.pid)] and lines[-1] == "ready"
 
     def _make_folders(self) -> None:
         if self.user and self.home.resolve() != Path.home().resolve():

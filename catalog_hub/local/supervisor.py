@@ -73,7 +73,7 @@ def until_signalled() -> Iterator[None]:
 
     def interrupt(*_: object) -> None:
         for number in signals:
-            signal.signal(number, signal.SIG_IGN)
+            signal.signal(number, lambda *_: None)  # with SIG_IGN, Python complains of one that is on its way
         raise KeyboardInterrupt
 
     for number in signals:
