@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from celery import Celery
-from celery.signals import setup_logging, task_postrun, task_prerun
+from celery.signals import setup_logging, task_postrun, task_prerun, worker_init
 from django.conf import settings
 from django.db import connection
 
@@ -23,6 +23,13 @@ app.set_default()
 def start_in_public_schema(**_: Any) -> None:
     """Both pools would otherwise hand one task's schema to the next."""
     leave_organization()
+
+
+@worker_init.connect
+def prepare_worker(**_: Any) -> None:
+    from catalog_hub.operations.starting import settle_in  # it needs the apps loaded
+
+    settle_in()
 
 
 @setup_logging.connect

@@ -1,10 +1,12 @@
-"""What a process makes sure of before it takes work."""
+"""What a process does before it takes work."""
 
+import gc
 import logging
 
 from django.core.management import CommandError
 from django.db import Error, connection
 
+from integrations.connectors import connectors
 from tenants import keys
 
 logger = logging.getLogger(__name__)
@@ -20,3 +22,14 @@ def require_master_key() -> None:
         logger.warning("The master key could not be checked: %s", str(error).partition("\n")[0])
     finally:
         connection.close()  # the web server forks after this
+
+
+def settle_in() -> None:
+    """Import what the first piece of work would, and put all that is loaded out of the cycle collector's sight.
+
+    Each page of JSON would otherwise set off a scan of Django's whole heap. Call this before forking.
+    """
+    connectors()
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(100_000, 20, 20)
