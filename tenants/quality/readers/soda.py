@@ -82,7 +82,7 @@ class Found(NamedTuple):
 
 
 def recognises(keys: Set[str]) -> bool:
-    return {"definitionName", "scanStartTimestamp", "checks"} <= keys
+    return {"scanStartTimestamp", "checks"} <= keys
 
 
 def read(file: ResultFile, reading: Reading) -> None:

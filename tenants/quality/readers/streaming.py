@@ -184,12 +184,19 @@ def _whole(event: str, value: Any, events: Events, depth: int = 0) -> Any:
     if event == "string":
         return value.replace("\0", "\ufffd")
     if event not in _OPENING:
-        return (float(value) if math.isfinite(value) else None) if isinstance(value, Decimal) else value
+        return _number(float(value)) if isinstance(value, Decimal) else value
     if depth >= settings.CATALOG_HUB_MAX_JSON_DEPTH:
         raise _Malformed(f"Nested deeper than the limit of {settings.CATALOG_HUB_MAX_JSON_DEPTH} levels.")
     if event == "start_array":
         return [_whole(event, value, events, depth + 1) for event, value in _items(events)]
     return {key: _whole(event, value, events, depth + 1) for key, event, value in _members(events)}
+
+
+def _number(value: float) -> float | None:
+    """jq and PowerShell rewrite 10.0 as 10, which must not give a check another key."""
+    if not math.isfinite(value):
+        return None
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def _brief(event: str, value: Any, events: Events) -> Any:

@@ -1,6 +1,7 @@
 """Files as people really have them."""
 
 import codecs
+import contextlib
 import gzip
 import io
 import json
@@ -73,6 +74,36 @@ def test_a_number_that_json_lacks_becomes_null(word):
     check = only_check(read(scan))
 
     assert (check["name"], check["observed"]) == ('Not "NaN", nor Infinity', None)
+
+
+def test_a_whole_number_is_the_same_with_or_without_its_point():
+    checks = [only_check(read(gx_validation(expectation(column)))) for column in (10, 10.0, 10.5)]
+
+    assert checks[0]["key"] == checks[1]["key"] != checks[2]["key"]
+
+
+def with_one_value_replaced(value, junk):
+    yield junk
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from (value | {key: changed} for changed in with_one_value_replaced(inner, junk))
+    elif isinstance(value, list) and value:
+        yield from ([changed, *value[1:]] for changed in with_one_value_replaced(value[0], junk))
+
+
+@pytest.mark.parametrize("junk", [None, "", -(10**30), [None], {"a": {}}], ids=repr)
+def test_no_wrong_value_crashes_a_reader_or_turns_a_failure_into_a_pass(junk):
+    results, manifest, *_ = of_every_tool()
+    alone = [gx_validation(expectation(success=False)), soda_scan(soda_check(outcome="fail"))]
+    uploads = [[results, manifest], [manifest, results], [contract_run(contract_check(result="failed"))], *zip(alone)]
+    found = set()
+
+    for first, *rest in uploads:
+        for changed in with_one_value_replaced(first, junk):
+            with contextlib.suppress(Unusable):
+                found.update(check["status"] for run in read(changed, *rest).runs for check in run.checks)
+
+    assert {"failed"} <= found <= {"failed", "errored"}
 
 
 TRICKY_TEXT = st.lists(st.sampled_from(["NaN", "-Infinity", '"', "\\", "\\u", "d800", " ", "é", "📦"])).map("".join)
