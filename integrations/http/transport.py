@@ -1,10 +1,10 @@
 """A requests adapter that checks each address as it dials it, so DNS cannot change its answer in between."""
 
 import socket
-from functools import cached_property
 from ssl import SSLContext
 from typing import Any
 
+from django.utils.functional import cached_property
 from requests.adapters import HTTPAdapter
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection

@@ -20,7 +20,7 @@ def run_demo():
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:datahub")
-def test_the_demo_shows_what_it_says_and_a_second_run_only_renews_the_way_in(database):
+def test_the_demo_shows_what_it_says_and_a_second_run_only_renews_the_way_in(worker):
     from datahub.lite.lite_util import get_datahub_lite
 
     _, _, first_token = run_demo()
@@ -54,6 +54,13 @@ def test_the_demo_shows_what_it_says_and_a_second_run_only_renews_the_way_in(dat
         "shop.sales.orders",
         "shop.finance.daily_revenue",
     }
+
+    def gate_passes(table):
+        return api.post("catalog-checks", {"datasets": [f"warehouse:{table}"]}).json()["passed"]
+
+    api.record("shop.sales.orders", "Reconciliation")
+    worker.drain()
+    assert (gate_passes("shop.sales.orders"), gate_passes("shop.sales.orders_v1")) == (True, False)
 
 
 def test_it_begins_again_if_it_was_cut_short_and_leaves_namesakes_alone(database, monkeypatch):

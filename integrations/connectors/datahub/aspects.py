@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import orjson
+
 from integrations.connectors.base import Check, Profile, Run, Standing, Table
 from integrations.connectors.datahub import urns
 
@@ -15,6 +17,7 @@ SYNC_MARKER = {"emitModeMarker": "sync"}
 MAX_RULES_LENGTH = 100_000
 MAX_NAMED = 20
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_readable_json = json.JSONEncoder(sort_keys=True, ensure_ascii=False).encode  # json.dumps would build one for each call
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +43,8 @@ class Proposal:
 
     def as_json(self) -> str:
         """The aspect is JSON inside a byte string, so it is encoded twice, and in ASCII."""
-        return json.dumps(self.envelope(json.dumps(self.value)))
+        envelope = self.envelope(json.dumps(self.value))
+        return orjson.dumps(envelope).decode() if self.urn.isascii() else json.dumps(envelope)
 
 
 def millis(moment: datetime) -> int:
@@ -51,12 +55,12 @@ def assertion_info(urn: str, dataset_urn: str, key: str, checks: Sequence[Check]
     rules: list[str] = []
     logic, length = [], 0
     for check in checks:
-        kwargs = json.dumps(check.kwargs, sort_keys=True, ensure_ascii=False)
+        kwargs = _readable_json(check.kwargs)
         length += len(kwargs) + len(check.rule_type)
         if length > MAX_RULES_LENGTH:
             logic.append(f"... and {len(checks) - len(rules):,} more")
             break
-        rules.append(f"[{json.dumps(check.rule_type, ensure_ascii=False)}, {kwargs}]")
+        rules.append(f"[{_readable_json(check.rule_type)}, {kwargs}]")
         column = f"({check.column})" if check.column and check.column not in check.kwargs.values() else ""
         logic.append(f"{check.rule_type}{column} {kwargs}")
     value = {
