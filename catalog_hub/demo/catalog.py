@@ -27,7 +27,8 @@ def proposals(now: datetime) -> Iterator[Proposal]:
         term = {"name": name, "definition": definition, "parentNode": folder, "termSource": "INTERNAL"}
         yield Proposal(_urn("glossaryTerm", name), "glossaryTermInfo", term)
 
-    tags = {each.tag for table in shop.IN_THE_CATALOG for each in (table, *table.columns)}
+    tags = {table.tag for table in shop.IN_THE_CATALOG}
+    tags |= {column.tag for table in shop.IN_THE_CATALOG for column in table.columns}
     for tag in sorted(tags - {""}):
         yield Proposal(_urn("tag", tag), "tagProperties", {"name": tag})
 
@@ -37,7 +38,7 @@ def proposals(now: datetime) -> Iterator[Proposal]:
 
 
 def _aspects(table: shop.ShopTable, loaded_at: int) -> dict[str, dict[str, Any]]:
-    aspects = {
+    aspects: dict[str, dict[str, Any]] = {
         "datasetProperties": {"name": table.name.rpartition(".")[2], "description": table.description},
         "domains": {"domains": [_urn("domain", table.domain)]},
         "ownership": {"owners": [{"owner": _urn("corpGroup", table.domain), "type": "TECHNICAL_OWNER"}]},

@@ -23,7 +23,7 @@ class Rule(NamedTuple):
     trouble: Trouble | None = None
 
     def outcome(self, days_ago: int) -> dict[str, Any]:
-        check = {"rule_type": self.type, "kwargs": self.kwargs, "name": self.name, "status": "passed"}
+        check: dict[str, Any] = {"rule_type": self.type, "kwargs": self.kwargs, "name": self.name, "status": "passed"}
         if self.trouble and days_ago in self.trouble.days_ago:
             _, check["status"], check["message"], check["observed"] = self.trouble
         return check

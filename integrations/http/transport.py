@@ -23,7 +23,7 @@ class _Guarded(HTTPConnection):
         self.policy, self.name = policy, self._dns_host.strip("[]")
         self.via = via if via and via.serves(self.name) else None
 
-    def request(self, method: str, url: str, body: Any = None, headers: Any = None, **options: Any) -> None:  # type: ignore[override]
+    def request(self, method: str, url: str, body: Any = None, headers: Any = None, **options: Any) -> None:
         if self.via and not isinstance(self, HTTPSConnection):
             url = f"http://{self._target_for_proxy()}{url}"
             headers = {**headers, **self.via.headers, "Host": authority(self.name, self.port).removesuffix(":80")}

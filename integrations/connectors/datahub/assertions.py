@@ -80,7 +80,8 @@ class PerCheck:
     def _newest(self, present: Check, news: list[Check], before: list[Any] | None) -> list[Any]:
         """DataHub has no rule for a tie, so the standing must be at least 1 ms later than whatever differs from it."""
         shown = self._type(present)
-        others = [[aspects.millis(each.at), self._type(each)] for each in news] + ([before] if before else [])
+        others: list[list[Any]] = [before] if before else []
+        others += [[aspects.millis(each.at), self._type(each)] for each in news]
         return [max([aspects.millis(present.at), *(at + (type != shown) for at, type in others)]), shown]
 
     def _definition(self, urn: str, table: Table, check: Check, in_full: bool) -> list[Proposal]:

@@ -44,7 +44,8 @@ def locate(find: Callable[[Sequence[str]], Found], tables: Sequence[Table]) -> l
 
 
 def find_in_gms(gms: Gms, wanted: Sequence[str]) -> Found:
-    pages, problem = {}, ""
+    pages: dict[str, str] = {}
+    problem = ""
     for start in range(0, len(wanted), URNS_AT_A_TIME):
         answer = gms.graphql(EXISTING, urns=wanted[start : start + URNS_AT_A_TIME])
         if answer.errors:

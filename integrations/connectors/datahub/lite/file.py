@@ -26,7 +26,7 @@ SCHEMA = (
     "CREATE TABLE IF NOT EXISTS metadata_edge_v2 (src_id TEXT, relnship TEXT, dst_id TEXT, dst_label TEXT)",
     "CREATE UNIQUE INDEX IF NOT EXISTS edge_idx ON metadata_edge_v2 (src_id, relnship, dst_id)",
 )
-DUCKDB_CONFIG = {
+DUCKDB_CONFIG: dict[str, Any] = {
     "storage_compatibility_version": "v1.0.0",  # or DataHub's command could not open what a newer DuckDB made
     "enable_external_access": False,
     "autoinstall_known_extensions": False,
