@@ -81,6 +81,11 @@ def _import_for(
     if integration is None:
         integration = CatalogIntegration(organization=organization)
         imported.created.append(integration)
-    save_integration(integration, {"kind": connector.kind, **config.changes})
+    try:
+        save_integration(integration, {"kind": connector.kind, **config.changes})
+    except ValidationError as error:
+        if config.warnings and hasattr(error, "error_dict"):  # a key that was left out is often the cause
+            raise type(error)({**error.message_dict, "files": config.warnings}) from None
+        raise
     imported.integrations.append(integration)
     imported.warnings += [*config.warnings, *warnings_of(integration)]

@@ -30,9 +30,9 @@ def add_commands(subparsers: Any) -> None:
 
 def _import_config(options: argparse.Namespace) -> None:
     paths = dict.fromkeys(path / CONFIG if os.path.isdir(path) else path for path in options.files or [_default()])
-    files: list[Any]
     files, warnings = okera.completed([okera.LocalFile(path) for path in paths])
-    _, reply = Hub.from_environment().upload("catalog-integrations/import", files, {"datasource": options.datasource})
+    hub, fields = Hub.from_environment(), {"datasource": options.datasource}
+    _, reply = hub.upload("catalog-integrations/import", files, fields)  # type: ignore[arg-type]
     reply["warnings"] = [*warnings, *reply["warnings"]]
     if options.json:
         output.show_json(reply)

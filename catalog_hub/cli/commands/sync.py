@@ -72,7 +72,7 @@ def _wait_for(hub: Hub, path: str, run: dict[str, Any], timeout: float | None) -
     """Progress goes to standard error, a line for each change."""
     started, pause, shown = time.monotonic(), FIRST_PAUSE, ""
     while not run["finished_at"]:
-        progress = _counts(run) if run["status"] == "running" else "Waiting for a worker."
+        progress = _progress(run)
         if pause == LONGEST_PAUSE:
             integration = hub.get(path)
             if not integration["enabled"]:
@@ -86,6 +86,12 @@ def _wait_for(hub: Hub, path: str, run: dict[str, Any], timeout: float | None) -
         pause = min(pause * 1.5, LONGEST_PAUSE)
         run = hub.get(f"{path}/runs/{run['id']}")
     return run
+
+
+def _progress(run: dict[str, Any]) -> str:
+    if run["status"] != "running":
+        return "Waiting for a worker."
+    return _counts(run) if run["counts"]["seen"] else "Started."
 
 
 def _counts(run: dict[str, Any]) -> str:

@@ -62,7 +62,7 @@ class Publishing(Publisher):
         obsolete |= stale.keys()
         unsure = {other: metric | {"values": None} for other, metric in stale.items()}
         meanwhile = {"shown": shown | unsure, "obsolete": sorted(obsolete)}
-        landed = {"shown": {}, "obsolete": sorted(obsolete - {key})}
+        landed: dict[str, Any] = {"shown": {}, "obsolete": sorted(obsolete - {key})}
         if key:
             landed["shown"] = {key: self._metric(update) | {"values": _values(update)}}
             if update.resend or landed["shown"][key] != shown.get(key):

@@ -81,6 +81,7 @@ def test_the_server_opens_no_path_that_a_file_names(api, warehouse, tmp_path):
         ([CONFIG, "communities: [{domains: [{databases: [sales]}]}]"], "domains, entry 1: id is required"),
         ([CONFIG.replace("sync_descriptions: True", "sync_descriptions: maybe")], "must be True or False"),
         ([okera.ALATION_CONFIG, CONFIG.replace('"regulation"', '"a b"')], "namespace"),
+        (['sink: {type: datahub-rest, config: {server: "${GMS}"}}'], "never expands"),
         (["name: something else"], "No settings were found"),
         ([], "Send from 1 to 10 files"),
     ],

@@ -215,3 +215,14 @@ def test_a_dry_run_changes_nothing_and_the_logs_tell_what_happened(api, collibra
             "updated: sales.orders", "  sales.refunds.amount",
         } <= set(sync.log(run).splitlines())  # fmt: skip
     assert [GRAPHQL in sync.log(run, "activity") for run in (dry, real)] == [False, True]
+
+
+def test_a_mapped_tag_that_is_set_by_hand_goes_although_collibra_has_not_changed(api, collibra, sync):
+    collibra.add_table("sales.orders", Sensitivity="High")
+    sync.configure(mapped_attributes=MAPPED)
+    sync.inbound()
+    api.change(f"assets/{api.asset('sales.orders')['id']}", tags=["gold", "sensitivity.low"])
+
+    sync.inbound()
+
+    assert sync.tags() == {"sales.orders": ["gold", "sensitivity.high"]}
