@@ -14,13 +14,13 @@ from integrations.connectors.base import (
     Unmatched,
     Update,
 )
-from integrations.models import DeliveryKind
+from integrations.models import DeliveryKind, Purpose
 from integrations.sync import linking
 from integrations.sync.dispatch import Dispatch
 from integrations.sync.leaving import leave_old_tables
 from integrations.sync.parcels import Parcel
 from integrations.sync.settling import Settlement, store_placements
-from integrations.sync.sharing import Sharers
+from integrations.sync.sharing import Sharers, call_namesakes
 from integrations.sync.standings import load_runs, load_standings
 from integrations.sync.tables import from_snapshot, tables_of
 from integrations.sync.turns import Turn
@@ -82,11 +82,13 @@ class Round:
 
     def remember(self, intend: Callable[[Parcel], object]) -> None:
         """Store where each write is going before it goes, so that even after a crash it can be taken back."""
-        changed = []
+        changed, arrived = [], set()
         for parcel in self.parcels:
             placement, found = parcel.placement, self.locations.get(parcel.asset_id)
             now = self.tables[parcel.asset_id].catalog_id, found.note if found else "", intend(parcel)
             if now != (placement.catalog_id, placement.not_found, placement.memory):
+                if placement.purpose == Purpose.BADGE and now[0] != placement.catalog_id:
+                    arrived.add(self.assets[parcel.asset_id].folded_name)
                 placement.catalog_id, placement.not_found, placement.memory = now
                 changed.append(placement)
         if not (changed or self.locations):
@@ -97,6 +99,8 @@ class Round:
             deleted = (asked_for & self.assets.keys()) - DataAsset.objects.only("id").lock(asked_for).keys()
             linking.store_locations(self.turn.integration, self.locations)
             store_placements(placement for placement in changed if placement.asset_id not in deleted)
+            if arrived and self.publisher.one_status_per_table:
+                call_namesakes(self.turn.integration, arrived)
         self.keep(lambda parcel: parcel.asset_id not in deleted)
 
     def send(self, call: Callable[[Sequence[Parcel]], Sequence[Outcome]]) -> None:

@@ -11,10 +11,11 @@ from uuid import UUID
 from integrations.connectors.base import Standing, Update
 from integrations.models import CatalogIntegration, DeliveryKind, DeliveryStatus, Purpose
 from integrations.sync.parcels import Parcel
+from integrations.sync.queueing import queue_standings
 from integrations.sync.settling import Settlement
 from integrations.sync.standings import load_standings
 from integrations.sync.tables import tables_of
-from tenants.assets.models import DataAsset
+from tenants.assets.models import AssetLink, DataAsset, LinkState
 
 
 class Sharers:
@@ -62,6 +63,19 @@ class Sharers:
     def left_by(self, update: Update) -> Update:
         staying = [each for id, each in self._standings[update.table.catalog_id].items() if id != update.table.asset_id]
         return replace(update, standing=merged(staying) if staying else None, resend=True)
+
+
+def call_namesakes(integration: CatalogIntegration, names: Collection[str]) -> None:
+    """Assets of these names have just found a table. One that found none before, or one now gone, may belong there."""
+    namesakes = DataAsset.objects.filter(folded_name__in=names).values("id")
+    linked = AssetLink.objects.filter(kind=integration.kind, state=LinkState.CONFIRMED).values("asset_id")
+    under_way = integration.deliveries.filter(
+        status=DeliveryStatus.PENDING, kind__in=[DeliveryKind.RESULT, DeliveryKind.STANDING], handle__isnull=True
+    ).values("asset_id")
+    placed = integration.placements.filter(purpose=Purpose.BADGE, asset_id__in=namesakes)
+    left_out = placed.exclude(asset_id__in=linked).exclude(asset_id__in=under_way)
+    if ids := list(left_out.values_list("asset_id", flat=True)):
+        queue_standings(integration, ids)
 
 
 def merged(standings: Sequence[Standing]) -> Standing:
