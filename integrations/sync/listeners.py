@@ -85,6 +85,8 @@ def retract_badges(assets: Sequence[DataAsset], **_: Any) -> None:
     for integration in current_organization().integrations.all():
         integration.deliveries.filter(
             asset_id__in=ids, status__in=[DeliveryStatus.PENDING, DeliveryStatus.UNMATCHED, DeliveryStatus.FAILED]
+        ).exclude(  # the retraction must wait for a job that is under way
+            handle__isnull=False, kind__in=[DeliveryKind.RESULT, DeliveryKind.STANDING]
         ).update(status=DeliveryStatus.SUPERSEDED, finished_at=timezone.now())
         placements = integration.placements.filter(asset_id__in=ids)
         placements.exclude(purpose=Purpose.BADGE).delete()

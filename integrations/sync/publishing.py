@@ -14,7 +14,7 @@ from integrations.connectors.base import (
     Unmatched,
     Update,
 )
-from integrations.models import DeliveryKind, Purpose
+from integrations.models import DeliveryKind, DeliveryStatus, Purpose
 from integrations.sync import linking
 from integrations.sync.dispatch import Dispatch
 from integrations.sync.leaving import leave_old_tables
@@ -36,10 +36,16 @@ class Round:
         self.tables = tables_of(turn.integration, self.assets.values())
         self.linked_before = {id for id, table in self.tables.items() if table.confirmed}
         self.locations: dict[UUID, Location] = {}
+        if deleted := [parcel.asset_id for parcel in parcels if parcel.asset_id not in self.tables]:
+            retractions = turn.integration.deliveries.filter(asset_id__in=deleted, kind=DeliveryKind.RETRACT)
+            self.tables |= {
+                id: from_snapshot(snapshot)
+                for id, snapshot in retractions.filter(status=DeliveryStatus.PENDING).values_list(
+                    "asset_id", "snapshot"
+                )
+            }
         self.parcels = []
         for parcel in parcels:
-            if snapshot := parcel.deliveries[-1].snapshot:
-                self.tables[parcel.asset_id] = from_snapshot(snapshot)
             if parcel.asset_id in self.tables:
                 self.parcels.append(parcel)
             else:
@@ -155,6 +161,7 @@ def send_profiles(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> 
         profiles = tuple(Profile(each.id, each.finished_at, each.row_count, each.columns) for each in own)
         return ProfileUpdate(table=this.tables[parcel.asset_id], profiles=profiles, **parcel.item_fields)
 
+    this.keep(lambda parcel: parcel.asset_id in this.assets)
     if this.locate():
         this.remember(lambda parcel: parcel.placement.memory)
         this.send(lambda batch: this.publisher.publish_profiles([update_for(parcel) for parcel in batch]))
