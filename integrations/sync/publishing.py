@@ -36,6 +36,7 @@ class Round:
         self.tables = tables_of(turn.integration, self.assets.values())
         self.linked_before = {id for id, table in self.tables.items() if table.confirmed}
         self.locations: dict[UUID, Location] = {}
+        self._locating: Dispatch[Location | Unmatched] | None = None
         if deleted := [parcel.asset_id for parcel in parcels if parcel.asset_id not in self.tables]:
             retractions = turn.integration.deliveries.filter(asset_id__in=deleted, kind=DeliveryKind.RETRACT)
             self.tables |= {
@@ -77,7 +78,10 @@ class Round:
         for parcel, outcome in unmatched.items():
             if parcel not in held:
                 self.settlement.add(parcel, outcome)
-        return self.settlement.add_failures(dispatch)
+        if dispatch.stop or self.settlement.in_trouble:
+            return self.settlement.add_failures(dispatch)
+        self._locating = dispatch  # whose fault its failures are shows once the others have been sent
+        return True
 
     def _located(self, parcel: Parcel) -> Table:
         table = self.tables[parcel.asset_id]
@@ -114,6 +118,8 @@ class Round:
         for parcel, outcome in dispatch.answers:
             self.settlement.add(parcel, outcome, was_linked=parcel.asset_id in self.linked_before)
         self.settlement.add_failures(dispatch)
+        if self._locating:
+            self.settlement.add_failures(self._locating)
 
 
 def send_badges(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> None:

@@ -49,6 +49,10 @@ class Settlement:
         self._answered = self._accepted = False
         self._trouble: tuple[CatalogError, timedelta] | None = None
 
+    @property
+    def in_trouble(self) -> bool:
+        return self._trouble is not None
+
     def drop(self, parcel: Parcel) -> None:
         """There is nothing to send any more."""
         self._finish(parcel, parcel.deliveries, DeliveryStatus.SUPERSEDED)
