@@ -198,6 +198,8 @@ class Settlement:
         if unmatched.gone and was_linked:
             for delivery in self._touch(parcel.deliveries):
                 delivery.handle = None
+        elif was_linked:  # a confirmed link would be taken to have overtaken `not_found`
+            parcel.placement.refusal = self._undelivered(parcel, DeliveryStatus.UNMATCHED, unmatched.reason)
         else:
             parcel.placement.not_found = self._undelivered(parcel, DeliveryStatus.UNMATCHED, unmatched.reason)
 
