@@ -50,17 +50,21 @@ def save_datasource(datasource: Datasource, changes: object) -> None:
     except IntegrityError:
         raise Conflict({"name": "Another datasource has this name."}) from None
     if not is_new and address != _address(datasource):
-        _look_for_its_tables_again(datasource, forget_links=address[0] != datasource.platform)
+        _look_for_its_tables_again(datasource, address)
 
 
 def _address(datasource: Datasource) -> tuple[str, str, int | None]:
     return datasource.platform, datasource.platform_instance, datasource.config.get("alation_ds_id")
 
 
-def _look_for_its_tables_again(datasource: Datasource, forget_links: bool) -> None:
+def _look_for_its_tables_again(datasource: Datasource, old_address: tuple[str, str, int | None]) -> None:
     ids = list(DataAsset.objects.only("id").lock(datasource.assets.values_list("id", flat=True)))
-    if forget_links:
-        AssetLink.objects.filter(asset__datasource=datasource, by_hand=False).update(state=LinkState.UNCONFIRMED)
+    old_platform, _, old_ds_id = old_address
+    matched = AssetLink.objects.filter(asset__datasource=datasource, by_hand=False)
+    if old_platform != datasource.platform:
+        matched.update(state=LinkState.UNCONFIRMED)
+    elif old_ds_id not in (None, datasource.config.get("alation_ds_id")):
+        matched.filter(kind="alation").update(state=LinkState.UNCONFIRMED)
     assets_moved.send(DataAsset, asset_ids=ids)
 
 
