@@ -81,6 +81,7 @@ class Absorber:
         written = [link for link in fresh.values() if link.asset_id in inserted]
         outcome.created = [asset.name for asset in matches.new.values() if asset.id in inserted]
         outcome.deferred = [id for id, asset in matches.new.items() if asset.id not in inserted]
+        outcome.deferred += matches.successors
 
         # Other assets' links to these ids did not count in matching, and make way.
         owners = {link.external_id: link.asset_id for link in written} | matches.known

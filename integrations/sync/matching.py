@@ -23,6 +23,8 @@ class Matches:
     new: dict[str, DataAsset] = field(default_factory=dict)
     # Links that lose their asset to a dataset that fits it better.
     displaced: dict[UUID, str] = field(default_factory=dict)
+    # Those whose asset is linked to a table of their very name, which may turn out to be gone.
+    successors: list[str] = field(default_factory=list)
     no_datasource: list[Dataset] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -84,6 +86,8 @@ class Matcher:
             elif len(free) == 1:
                 matches.known[dataset.id] = free[0].id
                 taken.add(free[0].id)
+            elif any(asset.id in held and held[asset.id].name == dataset.name for asset, _ in candidates[dataset.id]):
+                matches.successors.append(dataset.id)
             else:
                 matches.new[dataset.id] = self._new_asset(dataset)
 
