@@ -39,12 +39,8 @@ class Round:
         self._locating: Dispatch[Location | Unmatched] | None = None
         if deleted := [parcel.asset_id for parcel in parcels if parcel.asset_id not in self.tables]:
             retractions = turn.integration.deliveries.filter(asset_id__in=deleted, kind=DeliveryKind.RETRACT)
-            self.tables |= {
-                id: from_snapshot(snapshot)
-                for id, snapshot in retractions.filter(status=DeliveryStatus.PENDING).values_list(
-                    "asset_id", "snapshot"
-                )
-            }
+            snapshots = retractions.filter(status=DeliveryStatus.PENDING).values_list("asset_id", "snapshot")
+            self.tables |= {id: from_snapshot(snapshot) for id, snapshot in snapshots}
         self.parcels = []
         for parcel in parcels:
             if parcel.asset_id in self.tables:
