@@ -42,6 +42,7 @@ class Node:
     database: str = ""
     schema: str = ""
     alias: str = ""
+    relation_name: str = ""
     version: Brief = None
     config: NodeConfig = NodeConfig()
     # Of a test.
@@ -95,6 +96,7 @@ class Result:
     status: str = ""
     message: Brief = None
     failures: Brief = None
+    relation_name: str = ""
     timing: list[Timing] = field(default_factory=list)
     # Of a source's freshness.
     max_loaded_at: Time = None

@@ -201,6 +201,17 @@ def test_a_sources_newest_row_tells_when_it_changed_unless_there_is_none_or_it_l
     assert [change.at for change in reading.data_changes] == [datetime.fromisoformat(loaded_at)] * is_a_change
 
 
+def test_results_are_not_put_on_the_tables_of_another_targets_manifest(dbt):
+    orders = dbt.model("orders", relation_name='"shop"."analytics"."orders"')
+
+    def built(relation_name):
+        return dbt.run_results({orders: {"status": "success", "relation_name": relation_name}})
+
+    assert read(built("SHOP.ANALYTICS.ORDERS"), dbt.manifest(hour=1)).data_changes
+    with pytest.raises(Unusable, match=r"built shop\.dev\.orders, but .* different targets"):
+        read(built('"shop"."dev"."orders"'), dbt.manifest(hour=1))
+
+
 def test_results_need_exactly_one_manifest(dbt, orders):
     results, manifest = dbt.build({dbt.test("id", orders): "pass"})
 
