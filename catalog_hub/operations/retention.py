@@ -63,7 +63,7 @@ def _old_history(cutoff: datetime) -> Iterator[tuple[str, QuerySet[Any]]]:
     yield "deliveries", old.filter(status__in=DONE)
 
     by_age = SyncRun.objects.alias(place=Window(RowNumber(), partition_by=F("integration"), order_by="-id"))
-    recent = list(by_age.filter(place__lte=RUNS_WITH_LOGS).values_list("id", flat=True))  # type: ignore[misc]
+    recent = list(by_age.filter(place__lte=RUNS_WITH_LOGS).values_list("id", flat=True))
     yield "runs", SyncRun.objects.filter(finished_at__lt=cutoff).exclude(id__in=recent).only("id")
     yield "checks", GateLog.objects.filter(created_at__lt=cutoff)
     yield "alerts", Notice.objects.filter(created_at__lt=cutoff, due_at=None)

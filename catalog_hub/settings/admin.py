@@ -2,10 +2,13 @@
 
 from django.templatetags.static import static
 
+FORMAT_MODULE_PATH = "catalog_hub.settings.formats"
+
 UNFOLD = {
     "SITE_TITLE": "Catalog Hub",
     "SITE_HEADER": "Catalog Hub",
     "SITE_SYMBOL": "verified",
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": lambda request: static("catalog_hub/icon.svg")}],
     "SITE_URL": None,
     "SITE_DROPDOWN": "catalog_hub.admin.navigation.places",
     "SHOW_VIEW_ON_SITE": False,

@@ -20,6 +20,7 @@ ERROR = {
     "additionalProperties": {"type": "array", "items": {"type": "string"}},
     "examples": [{"checks.0.status": ["This field is required."]}],
 }
+JSON_TYPES: dict[type, dict[str, Any]] = {dict: {"type": "object"}, list: {"type": "array", "items": {}}}
 SUMMARIES = {
     "list": "List",
     "create": "Create",
@@ -49,7 +50,7 @@ class HubSchema(AutoSchema):
     def get_summary(self) -> str | None:
         return SUMMARIES.get(getattr(self.view, "action", ""))
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         """A base class's docstring is for programmers."""
         action = getattr(self.view, getattr(self.view, "action", ""), None)
         return super().get_description() if type(self.view).__doc__ or (action and action.__doc__) else ""
@@ -78,7 +79,7 @@ class HubSchema(AutoSchema):
         model = getattr(getattr(field.parent, "Meta", None), "model", None)
         if isinstance(field, JSONField) and model:
             default = model._meta.get_field(field.source).get_default()
-            return schema | {dict: {"type": "object"}, list: {"type": "array", "items": {}}}.get(type(default), {})
+            return schema | JSON_TYPES.get(type(default), {})
         return schema
 
     def _resolve_path_parameters(self, variables: Any) -> Any:

@@ -61,3 +61,9 @@ def test_names_stay_text_on_the_page(api):
     page = api.signed_in().get("/o/acme/admin/operations/auditentry/").text
     assert "&lt;script&gt;alert(1)" in page
     assert "<script>alert(1)" not in page
+
+
+def test_the_admin_writes_times_out_in_utc(api):
+    api.create("api-tokens", name="Job", role="viewer", expires_at="2999-03-01T09:04:45+01:00")
+
+    assert "2999-03-01 08:04:45 UTC" in api.signed_in().get("/o/acme/admin/tenants/apitoken/").text
