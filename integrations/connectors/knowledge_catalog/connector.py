@@ -1,6 +1,7 @@
 from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from integrations.connectors.base import (
     Capability,

@@ -3,10 +3,11 @@
 import contextlib
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
+
+from django.utils.functional import cached_property
 
 from integrations.connectors.base import CatalogError, Context, NeedsPerson, Refused, ServerFault, Temporary
 from integrations.connectors.base.minting import SharedToken
