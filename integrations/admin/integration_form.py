@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from django import forms
 from unfold import widgets
 
-from integrations.connectors.base import Connector, Settings
+from integrations.connectors.base import Connector, Publisher, Settings
 from integrations.models import CatalogIntegration
 from integrations.sync import configuring
 from tenants.admin import fields
@@ -106,6 +106,8 @@ def fieldsets_for(connector: type[Connector[Any]], has_secrets: bool) -> list[tu
 
     connection = [*(["endpoint"] if connector.endpoint_help else []), *take(connector.sign_in_fields)]
     by_name.pop("auth_token", None)
+    if not issubclass(connector, Publisher):
+        del by_name["warnings_fail"]
     folded = {title: take(names) for title, names in {**connector.form_sections, **RARELY_NEEDED}.items()}
     connection += [*take(connector.secrets_class.model_fields), *(["forget"] if has_secrets else []), "enabled"]
     return [

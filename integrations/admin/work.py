@@ -78,6 +78,7 @@ class RunAdmin(WorkAdmin):
             "counts": [(name, instance.counts[name]) for name in no_counts()],
             "skipped": [{"platform": name, "added": name in platforms, **found} for name, found in skipped],
             "warnings": [warning for warning in instance.warnings if "_no_matching_datasource" not in warning],
+            "done": sum(instance.counts[name] for name in ("created", "updated", "unchanged", "skipped")),
             "delay": "" if instance.finished_at else lane.error,
         }
 

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db.models import F
 from django.utils import timezone
 
-from integrations.connectors.base import Publisher
+from integrations.connectors.base import Exporter, Publisher
 from integrations.models import Delivery, DeliveryStatus, Placement, Purpose
 from integrations.sync.turns import Turn
 from tenants import bulk
@@ -29,7 +29,7 @@ class Parcel:
 
     @property
     def handle(self) -> Any:
-        return self.deliveries[0].handle
+        return self.deliveries[-1].handle
 
     @property
     def item_fields(self) -> dict[str, Any]:
@@ -56,6 +56,7 @@ def claim(turn: Turn) -> dict[Purpose, list[Parcel]] | None:
     if not due:
         return None
     keeps_history = isinstance(connector, Publisher) and connector.keeps_history
+    may_overtake = isinstance(connector, Exporter) and not connector.waits_for_jobs
     asset_ids = {delivery.asset_id for delivery in due}
     others = pending.filter(asset_id__in=asset_ids)
     groups: dict[tuple[UUID, Purpose], dict[UUID, Delivery]] = defaultdict(dict)
@@ -70,7 +71,9 @@ def claim(turn: Turn) -> dict[Purpose, list[Parcel]] | None:
     parcels: dict[Purpose, list[Parcel]] = defaultdict(list)
     held_back: list[Delivery] = []
     for (asset_id, purpose), group in groups.items():
-        deliveries = _ready(sorted(group.values(), key=lambda delivery: delivery.id), now, held_back)
+        deliveries = sorted(group.values(), key=lambda delivery: delivery.id)
+        if not (may_overtake and purpose == Purpose.METADATA):
+            deliveries = _ready(deliveries, now, held_back)
         if deliveries:
             placement = placements.get((asset_id, purpose)) or Placement(
                 integration=turn.integration, asset_id=asset_id, purpose=purpose

@@ -31,6 +31,7 @@ DELIVERY_FIELDS = (
 PLACEMENT_FIELDS = ("catalog_id", "memory", "delivered_at", "not_found", "refusal")
 # A batch that keeps breaking the catalog waits by itself, and the lane soon tries other work.
 PAUSE_BEFORE_OTHER_WORK = timedelta(seconds=3)
+WARNINGS_KEPT = 10
 
 
 class Settlement:
@@ -178,6 +179,8 @@ class Settlement:
         else:
             for warning in done.warnings:
                 self.turn.journal.warning(warning)
+            # With no run to list them, they would be in the hub's own log alone.
+            parcel.deliveries[-1].error = self.turn.journal.redact(" ".join(done.warnings[:WARNINGS_KEPT]))
 
     def _waiting(self, parcel: Parcel, waiting: Waiting) -> None:
         now = timezone.now()

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from integrations.connectors import connectors
+from integrations.connectors.base import Publisher
 from tests.standins.datahub.reads import dataset_urn
 
 INTEGRATIONS, ASSETS = "integrations/catalogintegration/", "assets/dataasset/"
@@ -13,10 +14,9 @@ MARKUP = "<img src=x onerror=alert(1)>"
 def test_a_kinds_form_has_its_own_settings_and_no_others(admin, kind):
     page = admin.page(f"{INTEGRATIONS}add/?kind={kind}")
 
-    assert (
-        set(re.findall(r'name="config__([a-z]\w*?)(?:__\w+)?"', page))
-        == connectors()[kind].settings_class.model_fields.keys()
-    )
+    shown = set(re.findall(r'name="config__([a-z]\w*?)(?:__\w+)?"', page))
+    assert shown | {"warnings_fail"} == connectors()[kind].settings_class.model_fields.keys()
+    assert ("warnings_fail" in shown) == issubclass(connectors()[kind], Publisher)
 
 
 def test_an_integration_is_added_with_only_what_was_typed(api, admin, datahub):

@@ -55,6 +55,8 @@ def test_a_run_ends_only_once_its_links_are_written(governed, google):
 
     run = governed.api.read(path)
     assert (run["status"], run["counts"]) == ("running", NO_COUNTS | {"seen": 4, "unchanged": 1})
+    page = f"{governed.api.organization.admin_path}integrations/syncrun/{run['id']}/change/"
+    assert "1 of 4 tables are done" in governed.api.signed_in().get(page).text
 
 
 def test_a_run_restores_what_was_deleted_or_changed_in_google(governed, google, console):
@@ -157,8 +159,10 @@ def test_a_backfill_keeps_under_the_quotas_and_leaves_room_for_edits(team, datah
     team.work(seconds=30)
 
     team.describe(USERS, terms=[datahub.add_term("new", "Urgent")])
+    team.describe(terms=terms[:100], properties={"Tier": ["1"]})
     team.hear()
     team.work(seconds=2)
+    assert console.properties(ORDERS) == {"Tier": "1"}
     assert (console.links(USERS), team.api.read(path)["status"]) == ([("", "urgent")], "running")
 
     team.work()

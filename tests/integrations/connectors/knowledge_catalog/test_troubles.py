@@ -41,6 +41,16 @@ def test_what_google_lacks_or_denies_is_reported_and_blocks_nothing(team, discov
     assert console.tags(denied[0]) == console.tags(ITEMS) == SHOWN
 
 
+def test_a_column_that_an_edit_names_and_google_lacks_is_on_its_delivery(live, google, console):
+    google.add_table(ORDERS, ["id"])
+    live.describe(columns=TAGGED | {"dropped": {"tags": ["Key"]}})
+
+    live.follow()
+
+    assert console.tags(ORDERS) == SHOWN
+    assert "Google has no column dropped" in live.deliveries("delivered")[ORDERS]
+
+
 def test_a_full_glossary_costs_only_the_terms_that_do_not_fit(live, datahub, google, console):
     google.capacity["terms"] = 1
     first, second = datahub.add_term("t1", "First"), datahub.add_term("t2", "Second")
