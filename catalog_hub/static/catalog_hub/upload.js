@@ -30,6 +30,8 @@ async function send(event) {
 if (form) {
   const zone = form.querySelector(".hub-drop");
   form.addEventListener("submit", send);
+  // Unfold would take the input for its own widget's, and write the file's name into the nearest text field.
+  zone.addEventListener("change", (event) => event.stopPropagation(), { capture: true });
   document.addEventListener("dragover", (event) => {
     event.preventDefault();
     zone.classList.add("active");

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 from django.conf import settings
@@ -22,7 +21,7 @@ from tenants.quality.models import ValidationResult
 from tenants.quality.readers import read_files
 from tenants.quality.readers.errors import NothingRan
 from tenants.quality.readers.files import Allowance, ResultFile, names_of
-from tenants.quality.readers.reading import Reading
+from tenants.quality.readers.reading import Inventory, Reading, Retirement
 from tenants.quality.reports import CLOCK_TOLERANCE
 from tenants.quality.standings import Standings
 
@@ -70,7 +69,8 @@ def _says_something(reading: Reading) -> bool:
 def _refuse_the_future(reading: Reading, all_files: str) -> None:
     latest = timezone.now() + CLOCK_TOLERANCE
     times = [(run.file, run.finished_at) for run in reading.runs]
-    times += [(f"One of {all_files}", each.at) for each in chain(reading.inventories, reading.retirements)]
+    removals: list[Inventory | Retirement] = [*reading.inventories, *reading.retirements]
+    times += [(f"One of {all_files}", each.at) for each in removals]
     for file, moment in times:
         if moment and moment > latest:
             message = f"{file} is dated {moment:%Y-%m-%d %H:%M:%S} UTC, in the future, and would hide later results."
@@ -80,7 +80,7 @@ def _refuse_the_future(reading: Reading, all_files: str) -> None:
 def _store(reading: Reading, datasource: Datasource, options: ImportOptions) -> Imported:
     placer = Placer(datasource, options)
     landings, mentioned = placer.place(reading)
-    asset_ids = {**mentioned, **{table: landing.asset_id for table, landing in landings.items()}}
+    asset_ids = mentioned | {table: landing.asset_id for table, landing in landings.items()}
     dropped = retiring.find_dropped_tables(reading, placer, asset_ids)
     standings = Standings(DataAsset.objects.slim().lock([*asset_ids.values(), *dropped]))
     if any(landing.asset_id not in standings.assets for landing in landings.values()):

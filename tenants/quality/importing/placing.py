@@ -11,7 +11,7 @@ from tenants.assets import lookup, naming
 from tenants.assets.models import DataAsset, Datasource
 from tenants.inputs import CONTROL_CHARACTERS
 from tenants.quality.importing.options import ImportOptions
-from tenants.quality.readers.reading import Reading
+from tenants.quality.readers.reading import DataChange, Description, Reading, TableRun
 from tenants.quality.readers.values import listing
 
 Match = Literal["exact", "case", "suffix", "new"]
@@ -39,9 +39,13 @@ class Placer:
         self.datasource, self.options = datasource, options
         self.env: str | None = options.env or datasource.config.get("env")
 
-    def place(self, reading: Reading) -> tuple[dict[str | None, Landing], dict[str, UUID]]:
+    def place(self, reading: Reading) -> tuple[dict[str | None, Landing], dict[str | None, UUID]]:
         """Where each table that has something to store lands, and which assets the tables only mentioned are."""
-        stored = [*reading.runs, *reading.data_changes, *reading.descriptions]
+        stored: list[TableRun | DataChange | Description] = [
+            *reading.runs,
+            *reading.data_changes,
+            *reading.descriptions,
+        ]
         wanted: dict[str | None, str] = self._full_names(dict.fromkeys(each.table for each in stored), reading)
         mentioned = {table for each in reading.inventories for table in each.keys_by_table}
         mentioned.update(each.table for each in reading.retirements)

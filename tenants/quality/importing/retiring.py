@@ -34,14 +34,14 @@ def retire_what_is_gone(
     reading: Reading, asset_ids: Mapping[str | None, UUID], dropped: set[UUID], standings: Standings
 ) -> None:
     for each in reading.retirements:
-        if (asset_id := asset_ids.get(each.table)) in standings.assets:
+        if (asset_id := asset_ids.get(each.table)) and asset_id in standings.assets:
             companions = _companions(each, standings.validations[asset_id]) if each.with_companions else ()
             standings.retire(asset_id, run_name(each.validation), [*each.keys, *companions], each.at)
     for inventory in reading.inventories:
         validation = run_name(inventory.validation)
-        keys_by_asset = defaultdict(set)
+        keys_by_asset: dict[UUID, set[str]] = defaultdict(set)
         for table, keys in inventory.keys_by_table.items():
-            if (asset_id := asset_ids.get(table)) in standings.assets:
+            if (asset_id := asset_ids.get(table)) and asset_id in standings.assets:
                 keys_by_asset[asset_id].update(keys)
         for asset_id, keys in keys_by_asset.items():
             standings.keep_only(asset_id, validation, keys, inventory.at)

@@ -129,14 +129,15 @@ def _builder(shape: Any) -> Builder:
     if shape == Brief:
         return _brief
     if get_origin(shape) in (list, dict) and dataclasses.is_dataclass(item := get_args(shape)[-1]):
-        return _collection(_builder(item), is_list=get_origin(shape) is list)
+        return _collection(_record(item), is_list=get_origin(shape) is list)
     if get_origin(shape) is UnionType and dataclasses.is_dataclass(first := get_args(shape)[0]):
-        return lambda event, *rest: (_builder(first) if event == "start_map" else _whole)(event, *rest)
+        record = _record(first)
+        return lambda event, *rest: (record if event == "start_map" else _whole)(event, *rest)
     return _whole
 
 
 def _record(shape: Any) -> Builder:
-    builders = {field.name: _builder(field.type) for field in dataclasses.fields(shape)}
+    builders = {field.name: _builder(field.type) for field in dataclasses.fields(shape)}  # type: ignore[arg-type]
     validate = pydantic.TypeAdapter(shape).validator.validate_python
 
     def build(event: str, value: Any, events: Events) -> Any:

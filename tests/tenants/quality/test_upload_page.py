@@ -1,4 +1,4 @@
-from tests.support.result_files import expectation, gx_validation, uploads
+from tests.support.result_files import as_bytes, expectation, gx_validation, uploads
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -21,6 +21,26 @@ def test_a_dry_run_an_upload_and_a_repeat_each_say_what_happened(api, warehouse)
     assert MARKUP not in page
 
     assert "nothing changed" in send(api, file).text
+
+
+def test_in_a_browser_a_chosen_file_stays_chosen_from_the_dry_run_to_the_upload(api, warehouse, hub_url, browser):
+    session = browser.chromium.new_context()
+    cookies = api.signed_in().cookies
+    session.add_cookies([{"name": name, "value": cookie.value, "url": hub_url} for name, cookie in cookies.items()])
+    page = session.new_page()
+    page.set_default_timeout(60_000)
+    page.goto(f"{hub_url}{api.organization.admin_path}upload/")
+
+    file = {"name": "result.json", "mimeType": "application/json", "buffer": as_bytes(gx_validation())}
+    page.set_input_files("[name=files]", file)
+    assert page.input_value("[name=env]") == ""
+    page.get_by_role("button", name="Dry run").click()
+    page.get_by_role("heading", name="Dry run: nothing was stored").wait_for()
+    page.get_by_role("button", name="Upload", exact=True).click()
+    page.get_by_role("heading", name="Stored", exact=True).wait_for()
+    session.close()
+
+    assert api.asset("raw.orders")["status"] == "passed"
 
 
 def test_a_refusal_is_shown_on_the_page(api, warehouse):
