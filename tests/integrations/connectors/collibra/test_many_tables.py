@@ -1,0 +1,37 @@
+"""Requests grow with pages, not objects."""
+
+import pytest
+
+from tenants import bulk
+from tenants.assets.models import DataAsset, Datasource
+from tenants.schemas import inside
+
+COLUMNS = 10  # in each table
+
+
+@pytest.mark.parametrize(("tables", "graphql", "most_requests"), [(2_000, "works", 400), (200, "missing", 40)])
+def test_five_tables_with_their_columns_cost_less_than_a_request(api, collibra, sync, tables, graphql, most_requests):
+    collibra.graphql = graphql
+    columns = [{"name": f"c{number}", "type": "int"} for number in range(COLUMNS)]
+    with inside(api.organization):
+        warehouse = Datasource.objects.get()
+        assets = [DataAsset.named(warehouse, "PROD", f"sales.s{number % 20}.t{number}") for number in range(tables)]
+        for asset in assets:
+            asset.own = {"columns": columns}
+            asset.show([])
+        bulk.insert_missing(assets)
+    sync.configure(sync_descriptions=True, mapped_attributes=[{"name": "Sensitivity", "namespace": "sensitivity"}])
+
+    def counts_of(run):
+        collibra.requests.clear()
+        counts = run()["counts"]
+        assert len(collibra.requests) < most_requests
+        return counts
+
+    assert counts_of(sync.outbound)["created"] == tables
+    assert len(collibra.assets) == 1 + 20 + tables * (1 + COLUMNS)
+    for asset in collibra.assets.values():
+        asset.set(Sensitivity="Low")
+    assert counts_of(sync.inbound)["updated"] == tables
+    if graphql == "missing":  # comparing is the costliest by REST
+        assert counts_of(sync.outbound)["unchanged"] == tables
