@@ -6,7 +6,7 @@ from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 
 from integrations.models import Delivery
-from tenants.admin.base import RoleAdmin
+from tenants.admin.base import SUMMARY_ONLY, RoleAdmin
 from tenants.admin.site import MenuItem, organization_site
 from tenants.assets.models import DataAsset
 from tenants.middleware import membership_of
@@ -25,7 +25,7 @@ def worst_first(checks: Sequence[Check]) -> dict[str, Any]:
 @admin.register(ValidationResult, site=organization_site)
 class ResultAdmin(RoleAdmin):
     menu = MenuItem("Quality", 20, "Results", "fact_check")
-    fieldsets = [(None, {"fields": []})]
+    fieldsets = SUMMARY_ONLY
     list_display = ["table", "validation", "state", "outcome", "finished_at"]
     list_filter = ["status"]
     search_fields = ["asset__folded_name"]

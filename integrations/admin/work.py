@@ -13,7 +13,7 @@ from integrations.api.work import log_response
 from integrations.models import Delivery, DeliveryKind, DeliveryStatus, SyncRun
 from integrations.models.runs import no_counts
 from integrations.sync import queueing
-from tenants.admin.base import RoleAdmin
+from tenants.admin.base import SUMMARY_ONLY, RoleAdmin
 from tenants.admin.links import page_of
 from tenants.admin.site import MenuItem, only_for, organization_site
 from tenants.assets.models import DataAsset, Datasource
@@ -41,7 +41,7 @@ class IntegrationFilter(admin.SimpleListFilter):
 
 class WorkAdmin(RoleAdmin):
     readers = ADMINS
-    fieldsets = [(None, {"fields": []})]
+    fieldsets = SUMMARY_ONLY
     ordering = ["-id"]
     sortable_by = ()
 
@@ -116,9 +116,8 @@ class DeliveryAdmin(WorkAdmin):
         )
 
     def summary(self, request: HttpRequest, instance: Delivery) -> dict[str, Any]:
-        results = (
-            ValidationResult.objects.filter(id=instance.subject_id) if instance.kind == DeliveryKind.RESULT else None
-        )
+        result_id = instance.subject_id if instance.kind == DeliveryKind.RESULT else None
+        results = ValidationResult.objects.filter(id=result_id) if result_id else None
         return {
             "asset": DataAsset.objects.only("name").filter(id=instance.asset_id).first(),
             "result": results and results.first(),

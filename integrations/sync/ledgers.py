@@ -28,7 +28,11 @@ class StoredLedger:
 
     def write(self, values: Mapping[str, Any]) -> None:
         ids = self._ids(values)
-        kept = [LedgerEntry(ids[key], self._integration.id, key, values[key]) for key in ids if values[key] is not None]
+        kept = [
+            LedgerEntry(id=ids[key], integration=self._integration, key=key, value=value)
+            for key, value in values.items()
+            if value is not None
+        ]
         bulk.upsert(kept, ["value"])
         if len(kept) < len(ids):
             LedgerEntry.objects.filter(id__in=[ids[key] for key in ids if values[key] is None]).delete()

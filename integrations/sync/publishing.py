@@ -40,7 +40,7 @@ class Round:
         if deleted := [parcel.asset_id for parcel in parcels if parcel.asset_id not in self.tables]:
             retractions = turn.integration.deliveries.filter(asset_id__in=deleted, kind=DeliveryKind.RETRACT)
             snapshots = retractions.filter(status=DeliveryStatus.PENDING).values_list("asset_id", "snapshot")
-            self.tables |= {id: from_snapshot(snapshot) for id, snapshot in snapshots}
+            self.tables |= {id: from_snapshot(snapshot) for id, snapshot in snapshots if snapshot}
         self.parcels = []
         for parcel in parcels:
             if parcel.asset_id in self.tables:

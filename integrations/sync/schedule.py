@@ -36,7 +36,7 @@ def lanes_with_work() -> QuerySet[Lane]:
         Lane.objects.filter(integration__enabled=True, lease_until__lte=Now())
         .alias(work_at=work_at)
         .filter(work_at__isnull=False)
-        .annotate(due_at=Greatest("work_at", "not_before"), only_polls=Q(follows=True) & ~Exists(runs_to_advance))
+        .annotate(due_at=Greatest("work_at", "not_before"), only_polls=Q(~Exists(runs_to_advance), follows=True))
     )
 
 

@@ -113,7 +113,7 @@ class TokenAdmin(ServiceAdmin):
 
     def response_add(self, request: HttpRequest, obj: ApiToken, post_url_continue: Any = None) -> HttpResponse:
         """In the reply itself, since a message would pass through a cookie."""
-        context = {"title": "New API token", "token": obj, "hub_url": settings.CATALOG_HUB_PUBLIC_URL}
+        context: dict[str, Any] = {"title": "New API token", "token": obj, "hub_url": settings.CATALOG_HUB_PUBLIC_URL}
         return organization_site.render(request, "admin/access/new_token.html", **context)
 
     def consequences(self, instance: ApiToken) -> list[str]:

@@ -21,6 +21,8 @@ from tenants.admin.site import MenuItem, has_role, only_for
 from tenants.inputs import UNSTORABLE, check_storable
 from tenants.models import EVERYONE, Role
 
+SUMMARY_ONLY: Any = [(None, {"fields": []})]  # the fieldsets of a page with no form
+
 
 class RoleAdmin(ModelAdmin):
     """Read-only unless it names `writers`. For a public model, `get_queryset` must filter by organization."""

@@ -144,10 +144,10 @@ def _field(name: str, info: FieldInfo) -> forms.Field:
         return number(widget=widgets.UnfoldAdminIntegerFieldWidget(attrs=placeholder), **common)
     container = get_origin(kind) or kind
     if container in (list, tuple) and plain_type(get_args(kind)[0]) is str:
-        return LinesField(**common | {"help_text": escape(f"{help_text} One on each line.".strip())})
+        return LinesField(label=label, help_text=escape(f"{help_text} One on each line.".strip()), required=False)
     if container in (list, tuple, dict, set, frozenset):
-        says_how = "JSON" in help_text or "{" in help_text
-        field = JsonField(**common | {"help_text": escape(help_text if says_how else f"{help_text} As JSON.".strip())})
+        how = "" if "JSON" in help_text or "{" in help_text else " As JSON."
+        field = JsonField(label=label, help_text=escape(f"{help_text}{how}".strip()), required=False)
         if example := next(iter(info.examples or ()), default):
             field.widget.attrs["placeholder"] = json.dumps(example)
         return field

@@ -5,6 +5,7 @@ from uuid import UUID
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex, OpClass
 from django.db import models
+from django.db.models.fields.json import DataContains
 from django.db.models.functions import Collate
 from django.utils import timezone
 
@@ -73,7 +74,7 @@ class AssetQuerySet(models.QuerySet["DataAsset"]):
         return self.alias(searched=SEARCHED_NAME).filter(searched__contains=naming.fold(part_of_name.strip()))
 
     def with_column_tag(self, tag: str) -> "AssetQuerySet":
-        return self.alias(column_tags=COLUMN_TAGS).filter(column_tags__contains=[tag])
+        return self.filter(DataContains(COLUMN_TAGS, [tag]))
 
 
 class DataAsset(models.Model):
