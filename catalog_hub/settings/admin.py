@@ -11,6 +11,7 @@ UNFOLD = {
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": lambda request: static("catalog_hub/icon.svg")}],
     "SITE_URL": None,
     "SITE_DROPDOWN": "catalog_hub.admin.navigation.places",
+    "SHOW_HISTORY": False,
     "SHOW_VIEW_ON_SITE": False,
     "STYLES": [lambda request: static("catalog_hub/admin.css")],
     "COLORS": {

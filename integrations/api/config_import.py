@@ -28,7 +28,7 @@ class ConfigImportViewSet(OrganizationViewSet):
     @extend_schema(request=ConfigFilesSerializer, responses={200: ImportedSerializer, 201: ImportedSerializer})
     def create(self, request: Request, **_: Any) -> Response:
         """Create or update integrations from a DataHub recipe, or from Okera's files for Collibra or Alation."""
-        if unknown := request.data.keys() - ConfigFilesSerializer().fields.keys():
+        if unknown := {*request.POST, *request.FILES} - ConfigFilesSerializer().fields.keys():
             raise serializers.ValidationError({name: ["Unknown field."] for name in sorted(unknown)})
         datasource = request.POST.get("datasource", "")
         imported = importing.import_config(self.organization, request.FILES.getlist("files"), datasource)

@@ -1,9 +1,10 @@
 """A small data.world, with the traps of the real one. `datadotworld` can drive it, and judges what it is sent."""
 
 import json
-from functools import cached_property
 from types import SimpleNamespace
 from uuid import uuid4
+
+from django.utils.functional import cached_property
 
 from tests.standins.server import Response, StandIn
 

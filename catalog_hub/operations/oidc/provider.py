@@ -4,11 +4,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import cached_property
 from ipaddress import ip_network
 from typing import Any
 
 from django.conf import settings
+from django.utils.functional import cached_property
 
 from integrations.http.addresses import AddressPolicy
 from integrations.http.client import HttpClient

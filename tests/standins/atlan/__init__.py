@@ -2,8 +2,9 @@
 
 import json
 import time
-from functools import cached_property
 from uuid import uuid4
+
+from django.utils.functional import cached_property
 
 from tests.standins.atlan.entities import Entities
 from tests.standins.atlan.errors import AtlasError
