@@ -27,6 +27,12 @@ hypothesis_settings.register_profile("seeded", derandomize=True, database=None, 
 hypothesis_settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    from catalog_hub.operations.starting import settle_in
+
+    settle_in()
+
+
 @pytest.fixture(scope="session")
 def postgres(django_db_blocker):
     home = Path(tempfile.mkdtemp(prefix="hub-test-"))

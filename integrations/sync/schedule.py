@@ -1,6 +1,7 @@
 """Which lanes have work, and the hourly runs."""
 
 from datetime import datetime, timedelta
+from functools import cache
 
 from django.db.models import DateTimeField, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.expressions import Case
@@ -18,6 +19,11 @@ HORIZON = timedelta(seconds=5)
 
 def lanes_with_work() -> QuerySet[Lane]:
     """The free lanes, each with the `due_at` of its next work. One statement, with index probes for each lane."""
+    return _query().all()
+
+
+@cache  # building it takes longer than running it, and every turn ends with it
+def _query() -> QuerySet[Lane]:
     pending = Delivery.objects.filter(status=DeliveryStatus.PENDING)
     next_delivery = pending.filter(integration=OuterRef("integration")).order_by("due_at").values("due_at")[:1]
     runs_to_advance = SyncRun.objects.filter(
