@@ -1,20 +1,27 @@
-"""Write many rows in one statement.
+"""Name or write many rows in one statement.
 
 The ORM's bulk methods prepare every value in Python, and `bulk_update` builds a CASE for each row.
 Here the rows travel as one JSON document that PostgreSQL reads into the table's own row type.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
+from uuid import UUID
 
 import orjson
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection
 from django.db.models import Model
+from django.db.models.expressions import RawSQL
 
 M = TypeVar("M", bound=Model)
+
+
+def among(ids: Iterable[UUID]) -> RawSQL:
+    """For an `__in` lookup. The ORM would prepare each id by itself, which takes longer than the query."""
+    return RawSQL("SELECT unnest(%s::uuid[])", [_array(ids)])
 
 
 def insert(rows: Sequence[M], *, on_conflict: str = "") -> set[Any]:
@@ -55,9 +62,13 @@ def update(rows: Sequence[M], fields: Sequence[str]) -> None:
         # The ids come twice: the planner cannot see into the document, and might scan the whole table.
         cursor.execute(
             f'UPDATE "{table}" AS old SET {assignments} FROM jsonb_populate_recordset(NULL::"{table}", %s) AS new '
-            "WHERE old.id = new.id AND old.id = ANY(%s)",
-            [_document(rows, ["id", *fields]), [row.pk for row in rows]],
+            "WHERE old.id = new.id AND old.id = ANY(%s::uuid[])",
+            [_document(rows, ["id", *fields]), _array(row.pk for row in rows)],
         )
+
+
+def _array(ids: Iterable[UUID]) -> str:
+    return "{" + ",".join([id.hex for id in ids]) + "}"
 
 
 def _document(rows: Sequence[Model], names: Sequence[str]) -> str:

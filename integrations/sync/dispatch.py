@@ -1,7 +1,7 @@
 """Handing parcels to a connector in batches, and splitting a batch to find the item that spoils it."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 from django.db import connection
@@ -28,15 +28,25 @@ class Dispatch(Generic[Answer]):
         self._faults_in_a_row = 0
 
     def send(self, parcels: Sequence[Parcel]) -> "Dispatch[Answer]":
-        batches = _batches([each for each in parcels if each.handle is not None], self.turn.connector.batch_size)
-        batches += _batches([each for each in parcels if each.handle is None], self.turn.connector.batch_size)
-        threads = min(len(batches), self.turn.connector.batches_in_flight)
-        if threads > 1:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(self._send_from_thread, batches))
-        else:
-            for batch in batches:
-                self._send(batch)
+        return self.send_as_they_come([parcels])
+
+    def send_as_they_come(self, groups: Iterable[Sequence[Parcel]]) -> "Dispatch[Answer]":
+        """Where the connector allows threads, the next group is made while the earlier ones are on their way."""
+        size, threads = self.turn.connector.batch_size, self.turn.connector.batches_in_flight
+        with ThreadPoolExecutor(threads) as pool:
+            sending: list[Future[None]] = []
+            for parcels in groups:
+                batches = in_batches([each for each in parcels if each.handle is not None], size)
+                batches += in_batches([each for each in parcels if each.handle is None], size)
+                if threads > 1 and len(batches) > 1:
+                    sending += [pool.submit(self._send_from_thread, batch) for batch in batches]
+                else:
+                    for batch in batches:
+                        self._send(batch)
+                if self.stop:
+                    break
+            for each in sending:
+                each.result()
         return self
 
     def _send_from_thread(self, batch: list[Parcel]) -> None:
@@ -83,7 +93,7 @@ class Dispatch(Generic[Answer]):
             self.faulted += [(parcel, error) for parcel in batch]
 
 
-def _batches(parcels: list[Parcel], size: int) -> list[list[Parcel]]:
+def in_batches(parcels: list[Parcel], size: int) -> list[list[Parcel]]:
     return [parcels[start : start + size] for start in range(0, len(parcels), size)]
 
 

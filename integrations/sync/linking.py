@@ -16,7 +16,7 @@ def store_locations(
     """An asset whose id another asset holds publishes there all the same, without taking the link."""
     if not (locations or gone):
         return
-    locked = DataAsset.objects.only("id").lock([*locations, *gone])
+    locked = DataAsset.objects.lock_ids([*locations, *gone])
     of_kind = AssetLink.objects.filter(kind=integration.kind)
     if gone:
         of_kind.filter(asset_id__in=gone, state=LinkState.CONFIRMED).update(state=LinkState.GONE)

@@ -57,7 +57,7 @@ def claim(turn: Turn) -> dict[Purpose, list[Parcel]] | None:
         return None
     keeps_history = isinstance(connector, Publisher) and connector.keeps_history
     may_overtake = isinstance(connector, Exporter) and not connector.waits_for_jobs
-    asset_ids = {delivery.asset_id for delivery in due}
+    asset_ids = bulk.among({delivery.asset_id for delivery in due})
     others = pending.filter(asset_id__in=asset_ids)
     groups: dict[tuple[UUID, Purpose], dict[UUID, Delivery]] = defaultdict(dict)
     for delivery in due:
@@ -76,7 +76,7 @@ def claim(turn: Turn) -> dict[Purpose, list[Parcel]] | None:
             deliveries = _ready(deliveries, now, held_back)
         if deliveries:
             placement = placements.get((asset_id, purpose)) or Placement(
-                integration=turn.integration, asset_id=asset_id, purpose=purpose
+                integration_id=turn.integration.id, asset_id=asset_id, purpose=purpose
             )
             itemized = purpose == Purpose.PROFILE or (purpose == Purpose.BADGE and keeps_history)
             parcels[purpose].append(Parcel(deliveries, placement, itemized, any(each.attempts for each in deliveries)))
@@ -86,7 +86,7 @@ def claim(turn: Turn) -> dict[Purpose, list[Parcel]] | None:
     ]
     with turn.writing():
         bulk.update(held_back, ["due_at"])
-        Delivery.objects.filter(id__in=fresh).update(attempts=F("attempts") + 1)
+        Delivery.objects.filter(id__in=bulk.among(fresh)).update(attempts=F("attempts") + 1)
     return parcels
 
 

@@ -1,6 +1,6 @@
 """A round of badges or profiles: find each table, remember the intent, send."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from uuid import UUID
 
@@ -16,7 +16,7 @@ from integrations.connectors.base import (
 )
 from integrations.models import DeliveryKind, DeliveryStatus, Purpose
 from integrations.sync import linking
-from integrations.sync.dispatch import Dispatch
+from integrations.sync.dispatch import Dispatch, in_batches
 from integrations.sync.leaving import leave_old_tables
 from integrations.sync.parcels import Parcel
 from integrations.sync.settling import Settlement, store_placements
@@ -24,19 +24,24 @@ from integrations.sync.sharing import Sharers, call_namesakes
 from integrations.sync.standings import load_runs, load_standings
 from integrations.sync.tables import from_snapshot, tables_of
 from integrations.sync.turns import Turn
+from tenants import bulk
 from tenants.assets.models import DataAsset
 from tenants.quality.models import ProfileRun
+
+BATCHES_IN_A_SLICE = 5
+
+UpdateMaker = Callable[[Parcel], Update]
 
 
 class Round:
     def __init__(self, turn: Turn, parcels: list[Parcel], settlement: Settlement) -> None:
         assert isinstance(turn.connector, Publisher)
         self.turn, self.publisher, self.settlement = turn, turn.connector, settlement
-        self.assets = DataAsset.objects.slim().in_bulk([parcel.asset_id for parcel in parcels])
+        self.assets = DataAsset.objects.slim().filter(id__in=bulk.among(each.asset_id for each in parcels)).in_bulk()
         self.tables = tables_of(turn.integration, self.assets.values())
         self.linked_before = {id for id, table in self.tables.items() if table.confirmed}
         self.locations: dict[UUID, Location] = {}
-        self._locating: Dispatch[Location | Unmatched] | None = None
+        self.locating: Dispatch[Location | Unmatched] | None = None
         if deleted := [parcel.asset_id for parcel in parcels if parcel.asset_id not in self.tables]:
             retractions = turn.integration.deliveries.filter(asset_id__in=deleted, kind=DeliveryKind.RETRACT)
             snapshots = retractions.filter(status=DeliveryStatus.PENDING).values_list("asset_id", "snapshot")
@@ -76,7 +81,7 @@ class Round:
                 self.settlement.add(parcel, outcome)
         if dispatch.stop or self.settlement.in_trouble:
             return self.settlement.add_failures(dispatch)
-        self._locating = dispatch  # whose fault its failures are shows once the others have been sent
+        self.locating = dispatch  # whose fault its failures are shows once the others have been sent
         return True
 
     def _located(self, parcel: Parcel) -> Table:
@@ -102,24 +107,46 @@ class Round:
         with self.turn.writing():
             asked_for = {placement.asset_id for placement in changed} | self.locations.keys()
             # An asset that was deleted before this lock saw no placement, and so queued no retraction.
-            deleted = (asked_for & self.assets.keys()) - DataAsset.objects.only("id").lock(asked_for).keys()
+            deleted = (asked_for & self.assets.keys()) - DataAsset.objects.lock_ids(asked_for)
             linking.store_locations(self.turn.integration, self.locations)
             store_placements(placement for placement in changed if placement.asset_id not in deleted)
             if arrived and self.publisher.one_status_per_table:
                 call_namesakes(self.turn.integration, arrived)
         self.keep(lambda parcel: parcel.asset_id not in deleted)
 
-    def send(self, call: Callable[[Sequence[Parcel]], Sequence[Outcome]]) -> None:
-        dispatch = Dispatch(self.turn, call).send(self.parcels)
-        for parcel, outcome in dispatch.answers:
-            self.settlement.add(parcel, outcome, was_linked=parcel.asset_id in self.linked_before)
-        self.settlement.add_failures(dispatch)
-        if self._locating:
-            self.settlement.add_failures(self._locating)
+
+def _settle(dispatch: Dispatch[Outcome], rounds: Sequence[Round], settlement: Settlement) -> None:
+    linked_before = set().union(*(each.linked_before for each in rounds))
+    for parcel, outcome in dispatch.answers:
+        settlement.add(parcel, outcome, was_linked=parcel.asset_id in linked_before)
+    for each in (dispatch, *filter(None, (each.locating for each in rounds))):
+        settlement.add_failures(each)
 
 
 def send_badges(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> None:
-    this = Round(turn, parcels, settlement)
+    """A backlog is read in slices, so that the catalog works on one while the next is read."""
+    publisher = turn.connector
+    assert isinstance(publisher, Publisher)
+    rounds: list[Round] = []
+    makers: dict[UUID, UpdateMaker] = {}
+
+    def slices() -> Iterator[list[Parcel]]:
+        # Assets that share a table must be seen together.
+        size = len(parcels) if publisher.one_status_per_table else publisher.batch_size * BATCHES_IN_A_SLICE
+        for some in in_batches(parcels, size):
+            if not (update_for := _prepare_badges(this := Round(turn, some, settlement))):
+                return
+            rounds.append(this)
+            makers.update((parcel.asset_id, update_for) for parcel in this.parcels)
+            yield this.parcels
+
+    dispatch = Dispatch(turn, lambda batch: publisher.publish([makers[each.asset_id](each) for each in batch]))
+    _settle(dispatch.send_as_they_come(slices()), rounds, settlement)
+
+
+def _prepare_badges(this: Round) -> UpdateMaker | None:
+    """Leaves in the round the parcels to send. None if nothing more may be sent now."""
+    turn, parcels = this.turn, this.parcels
     runs = {}
     if this.publisher.keeps_history:
         waiting = {each.subject_id for parcel in parcels for each in parcel.deliveries}
@@ -144,14 +171,13 @@ def send_badges(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> No
             table = this.tables[parcel.asset_id]
             this.tables[parcel.asset_id] = replace(table, catalog_id=parcel.placement.catalog_id, confirmed=True)
     if not this.locate():
-        return
+        return None
     this.remember(lambda parcel: this.publisher.intend(update_for(parcel)))
-    if this.publisher.one_status_per_table:
-        sharers = Sharers(turn.integration, [parcel.placement.catalog_id for parcel in this.parcels], loaded=standings)
-        this.parcels = sharers.one_for_each_table(this.parcels, settlement)
-        this.send(lambda batch: this.publisher.publish([sharers.joined(update_for(parcel)) for parcel in batch]))
-    else:
-        this.send(lambda batch: this.publisher.publish([update_for(parcel) for parcel in batch]))
+    if not this.publisher.one_status_per_table:
+        return update_for
+    sharers = Sharers(turn.integration, [parcel.placement.catalog_id for parcel in this.parcels], loaded=standings)
+    this.parcels = sharers.one_for_each_table(this.parcels, this.settlement)
+    return lambda parcel: sharers.joined(update_for(parcel))
 
 
 def send_profiles(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> None:
@@ -166,4 +192,5 @@ def send_profiles(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> 
     this.keep(lambda parcel: parcel.asset_id in this.assets)
     if this.locate():
         this.remember(lambda parcel: parcel.placement.memory)
-        this.send(lambda batch: this.publisher.publish_profiles([update_for(parcel) for parcel in batch]))
+        dispatch = Dispatch(turn, lambda batch: this.publisher.publish_profiles([update_for(each) for each in batch]))
+        _settle(dispatch.send(this.parcels), [this], settlement)

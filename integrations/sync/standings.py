@@ -3,19 +3,24 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from functools import cache
+from operator import itemgetter
 from typing import Any
 from uuid import UUID
 
 from integrations.connectors.base import Check, Run, Standing, Table
 from integrations.models import CatalogIntegration
+from tenants import bulk
 from tenants.assets.models import DataAsset
 from tenants.quality.models import Validation, ValidationResult
-from tenants.quality.standing import from_micros
+from tenants.quality.standing import Ledger, from_micros
 from tenants.quality.standings import whole_milliseconds
 
 
 def load_runs(integration: CatalogIntegration, result_ids: Iterable[UUID]) -> dict[UUID, Run]:
     warnings_fail = integration.settings.warnings_fail
+    results = ValidationResult.objects.filter(id__in=bulk.among(result_ids))
+    fields = ("id", "validation", "run_id", "finished_at", "url", "emit_mode", "checks")
     return {
         result.id: Run(
             checks=tuple(_check(each, result.validation, result.finished_at, result.run_id) for each in result.checks),
@@ -28,7 +33,7 @@ def load_runs(integration: CatalogIntegration, result_ids: Iterable[UUID]) -> di
             tool_url=result.url,
             emit_mode=result.emit_mode,
         )
-        for result in ValidationResult.objects.filter(id__in=list(result_ids))
+        for result in results.values_list(*fields, named=True)
     }
 
 
@@ -40,9 +45,12 @@ def load_standings(
 ) -> dict[UUID, Standing]:
     """Leaves out the assets on which no check counts."""
     checks: dict[UUID, list[Check]] = defaultdict(list)
-    for validation in Validation.objects.filter(asset_id__in=assets).order_by("name"):
-        checks[validation.asset_id] += [
-            _check(each, validation.name, from_micros(each["at"]), each["run_id"]) for each in validation.checks
+    moment = cache(from_micros)  # the checks of one run share theirs
+    validations = Validation.objects.filter(asset_id__in=bulk.among(assets))
+    # Sorted here, since PostgreSQL would drag every row's checks through its sort.
+    for asset_id, name, entries in sorted(validations.values_list("asset_id", "name", "entries"), key=itemgetter(1)):
+        checks[asset_id] += [
+            _check(each, name, moment(each["at"]), each["run_id"]) for each in Ledger(entries).present()
         ]
     standings, warnings_fail = {}, integration.settings.warnings_fail
     for id, asset in assets.items():

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from integrations.connectors.base import Discoverer, Source, Table
 from integrations.models import CatalogIntegration
+from tenants import bulk
 from tenants.assets import naming
 from tenants.assets.datasources import Datasources
 from tenants.assets.models import AssetLink, DataAsset, Datasource, LinkState
@@ -42,7 +43,8 @@ def tables_of(integration: CatalogIntegration, assets: Iterable[DataAsset]) -> d
 
 
 def links_of(integration: CatalogIntegration, asset_ids: Iterable[UUID]) -> Iterable[AssetLink]:
-    return AssetLink.objects.filter(kind=integration.kind, asset_id__in=list(asset_ids)).defer("said", "mentions")
+    links = AssetLink.objects.filter(kind=integration.kind, asset_id__in=bulk.among(asset_ids))
+    return links.defer("said", "mentions")
 
 
 def catalog_obj_id(integration: CatalogIntegration, catalog_config: dict[str, Any]) -> str:

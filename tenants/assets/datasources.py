@@ -58,7 +58,7 @@ def _address(datasource: Datasource) -> tuple[str, str, int | None]:
 
 
 def _look_for_its_tables_again(datasource: Datasource, old_address: tuple[str, str, int | None]) -> None:
-    ids = list(DataAsset.objects.only("id").lock(datasource.assets.values_list("id", flat=True)))
+    ids = list(DataAsset.objects.lock_ids(datasource.assets.values_list("id", flat=True)))
     old_platform, _, old_ds_id = old_address
     matched = AssetLink.objects.filter(asset__datasource=datasource, by_hand=False)
     if old_platform != datasource.platform:

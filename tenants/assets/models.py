@@ -9,6 +9,7 @@ from django.db.models.fields.json import DataContains
 from django.db.models.functions import Collate
 from django.utils import timezone
 
+from tenants import bulk
 from tenants.assets import facts, naming
 from tenants.ids import new_id
 
@@ -63,8 +64,14 @@ class AssetQuerySet(models.QuerySet["DataAsset"]):
 
         One statement in id order cannot deadlock with another.
         """
-        locked = self.filter(id__in=list(ids)).order_by("id").select_for_update(no_key=True, of=["self"])
-        return {asset.id: asset for asset in locked}
+        return {asset.id: asset for asset in self._locking(ids)}
+
+    def lock_ids(self, ids: Iterable[UUID]) -> set[UUID]:
+        """The same, where it is enough to know which of them exist."""
+        return set(self._locking(ids).values_list("id", flat=True))
+
+    def _locking(self, ids: Iterable[UUID]) -> "AssetQuerySet":
+        return self.filter(id__in=bulk.among(ids)).order_by("id").select_for_update(no_key=True, of=["self"])
 
     def slim(self) -> "AssetQuerySet":
         """Without the descriptive facts, which can be large."""

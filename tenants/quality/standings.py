@@ -47,7 +47,7 @@ class Standings:
     def __init__(self, locked: Mapping[UUID, DataAsset]) -> None:
         self.assets = locked
         self.validations: dict[UUID, dict[str, Validation]] = defaultdict(dict)
-        for validation in Validation.objects.filter(asset_id__in=locked):
+        for validation in Validation.objects.filter(asset_id__in=bulk.among(locked)):
             self.validations[validation.asset_id][validation.name] = validation
         self._before: dict[UUID, Picture] = {}
         self._touched: dict[Validation, Fingerprint] = {}

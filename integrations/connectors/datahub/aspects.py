@@ -43,8 +43,13 @@ class Proposal:
 
     def as_json(self) -> str:
         """The aspect is JSON inside a byte string, so it is encoded twice, and in ASCII."""
-        envelope = self.envelope(json.dumps(self.value))
-        return orjson.dumps(envelope).decode() if self.urn.isascii() else json.dumps(envelope)
+        return _ascii_json(self.envelope(_ascii_json(self.value)))
+
+
+def _ascii_json(value: object) -> str:
+    """orjson is several times quicker, but does not escape what lies outside ASCII."""
+    text = orjson.dumps(value).decode()
+    return text if text.isascii() else json.dumps(value)
 
 
 def millis(moment: datetime) -> int:

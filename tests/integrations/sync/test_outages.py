@@ -8,6 +8,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from integrations.connectors.datahub import rest
 from integrations.models import Lane
 from tests.standins.datahub.reads import dataset_urn
 from tests.support.api import report
@@ -61,6 +62,21 @@ def test_the_lane_backs_off_and_obeys_retry_after(api, datahub, integration, wor
     datahub.fail(429, Retry_After=120)
     worker.settle(rounds=1)
     assert 60 < seconds_until_next_try() <= 120
+
+
+@pytest.mark.parametrize("route", [INGEST, "graphql"])
+def test_a_backlog_in_slices_survives_an_outage_midway(api, datahub, integration, worker, monkeypatch, route):
+    monkeypatch.setitem(rest.TABLES_IN_A_BATCH, "SYNC_BATCH", 2)
+    names = [f"t{number}x" for number in range(26)]
+    record_many(api, names)
+    datahub.fail(503, times=2, route=route, skip=7)
+    datahub.fail(422, times=math.inf, route=INGEST, containing="t21x")
+
+    worker.settle()
+
+    assert statuses(api, integration) == dict.fromkeys(names, "delivered") | {"t21x": "failed"}
+    shown = {name: len(datahub.run_events(dataset_urn(f"shop.public.{name}"))) for name in names}
+    assert shown == dict.fromkeys(names, 1) | {"t21x": 0}
 
 
 def test_a_lost_reply_shows_each_event_once(api, datahub, integration, worker):
