@@ -6,8 +6,8 @@ import pytest
 from django.utils import timezone
 
 from integrations import tasks
+from integrations.connectors import connectors
 from integrations.models import Lane
-from integrations.sync.dispatch import Dispatch
 from tenants.schemas import enter_organization
 from tests.support.api import report
 from tests.support.catalogs import ORDERS, catalog_of
@@ -65,23 +65,25 @@ def test_a_worker_that_lost_its_lease_does_not_have_the_last_word(api, connected
     catalog, integration = connected
     api.record()
     worker.settle()
-    send = Dispatch.send
+    connector_class = connectors()[catalog.kind]
 
-    def stall_then_send(dispatch, parcels):
-        if parcels:
-            monkeypatch.undo()
-            Lane.objects.update(lease_until=timezone.now(), lease_token=None)
-            api.record(checks=FAILING)
-            tasks.emit_to_catalog(integration["id"])
-            assert catalog.status() == "failed"
-            enter_organization(api.organization)
-        return send(dispatch, parcels)
+    def stall_then_publish(connector, updates):
+        monkeypatch.undo()
+        Lane.objects.update(lease_until=timezone.now(), lease_token=None)
+        api.record(checks=FAILING)
+        tasks.emit_to_catalog(integration["id"])
+        assert catalog.status() == "failed"
+        enter_organization(api.organization)
+        outcomes = connector.publish(updates)
+        shown.append(catalog.status())
+        return outcomes
 
-    monkeypatch.setattr(Dispatch, "send", stall_then_send)
+    shown = []
+    monkeypatch.setattr(connector_class, "publish", stall_then_publish)
     api.record()
     worker.settle()
 
-    assert catalog.status() == "failed"
+    assert [*shown, catalog.status()] == ["passed", "failed"]
 
 
 @on("alation")
