@@ -4,11 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 
-from django.db import connection
-
 from integrations.connectors.base import CatalogError, NeedsPerson, Refused, ServerFault
 from integrations.sync.parcels import Parcel
-from integrations.sync.turns import Turn, as_catalog_error
+from integrations.sync.turns import Turn, as_catalog_error, from_thread
 
 REFUSALS_TO_HOLD = 10
 STRIKES_TO_SPLIT = 3
@@ -39,7 +37,7 @@ class Dispatch(Generic[Answer]):
                 batches = in_batches([each for each in parcels if each.handle is not None], size)
                 batches += in_batches([each for each in parcels if each.handle is None], size)
                 if threads > 1 and len(batches) > 1:
-                    sending += [pool.submit(self._send_from_thread, batch) for batch in batches]
+                    sending += [pool.submit(from_thread, self._send, batch) for batch in batches]
                 else:
                     for batch in batches:
                         self._send(batch)
@@ -48,12 +46,6 @@ class Dispatch(Generic[Answer]):
             for each in sending:
                 each.result()
         return self
-
-    def _send_from_thread(self, batch: list[Parcel]) -> None:
-        try:
-            self._send(batch)
-        finally:
-            connection.close()  # the connector's memory may have opened one
 
     def _send(self, batch: list[Parcel]) -> None:
         if self.stop:

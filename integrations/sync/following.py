@@ -8,14 +8,13 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import connection
 from django.utils import timezone
 
 from integrations.connectors.base import CatalogError, Discoverer, ServerFault, Temporary
 from integrations.connectors.base.following import Changes, Follower
 from integrations.sync import backoff, glossary
 from integrations.sync.absorbing import Absorber
-from integrations.sync.turns import FIRST_PROBE_SECONDS, Turn, TurnOver, as_catalog_error
+from integrations.sync.turns import FIRST_PROBE_SECONDS, Turn, TurnOver, as_catalog_error, from_thread
 from tenants.assets.models import LinkState
 
 logger = logging.getLogger(__name__)
@@ -57,7 +56,7 @@ class Following:
         Only the waiting overlaps. Reading and writing take turns, or an older page could overwrite a newer edit.
         """
         with ThreadPoolExecutor(1) as pool:
-            poll = pool.submit(self._poll_from_thread)
+            poll = pool.submit(from_thread, self._poll)
             poll.add_done_callback(lambda _: self.turn.cut_short())
             yield
         self._deal_with(poll.result)
@@ -65,12 +64,6 @@ class Following:
     def _poll(self) -> Changes:
         cursor = Cursor(**self.lane.cursor)
         return self.connector.read_changes(cursor.position, datetime.fromisoformat(cursor.since))
-
-    def _poll_from_thread(self) -> Changes:
-        try:
-            return self._poll()
-        finally:
-            connection.close()  # the connector's memory may have opened one
 
     def _deal_with(self, poll: Callable[[], Changes]) -> bool:
         """Returns whether there is more to do at once."""

@@ -6,10 +6,10 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from integrations.connectors.base import CatalogError, Connector, ServerFault, Temporary
@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 TURN_SECONDS = 3
 FIRST_PROBE_SECONDS = 10
 HEALTH_FIELDS = ("not_before", "failures", "refusals", "held", "paused", "error", "failing_since", "succeeded_at")
+
+T = TypeVar("T")
 
 
 class TurnOver(Exception):
@@ -118,6 +120,14 @@ def _work(turn: Turn, work: Callable[[Turn], None]) -> None:
         turn.journal.run = runs.under_way(turn.lane)
         with turn.writing():
             turn.back_off(as_catalog_error(error, turn.journal))
+
+
+def from_thread(call: Callable[..., T], *arguments: Any) -> T:
+    """Call a connector on a thread that is about to end. Its memory may open a database connection there."""
+    try:
+        return call(*arguments)
+    finally:
+        connection.close()
 
 
 def as_catalog_error(error: Exception, journal: RunJournal) -> CatalogError:

@@ -18,6 +18,7 @@ from tenants.assets.models import AssetLink, DataAsset, LinkState
 READING, UNSEEN, DEFERRED = "reading", "unseen", "deferred"
 SEEN = "seen"
 IDS_AT_A_TIME = 200
+ROWS_TO_ANALYZE = 1000
 
 
 class Walk:
@@ -37,7 +38,7 @@ class Walk:
                 return
 
     def _read_page(self) -> None:
-        page = self.connector.read_page(self.run.cursor)
+        page, written_before = self.connector.read_page(self.run.cursor), self._written
         with self.turn.writing():
             self._put_aside(DEFERRED, self._absorb(page).deferred)
             self._put_aside(SEEN, [dataset.id for dataset in page.datasets])
@@ -47,6 +48,12 @@ class Walk:
                 if not self.run.error:
                     self._put_unseen_aside()
                 self.run.phase = UNSEEN
+        if written_before < ROWS_TO_ANALYZE <= self._written and not self.run.dry_run:
+            _analyze()
+
+    @property
+    def _written(self) -> int:
+        return self.run.counts["created"] + self.run.counts["updated"]
 
     def _ask_after_unseen(self) -> None:
         """A listing can miss what exists, so only a look-up by id may call a table gone."""
@@ -172,3 +179,12 @@ class Walk:
         tables = tables_of(self.turn.integration, DataAsset.objects.slim().filter(id__in=owners.values()))
         wanted = {id for id, each in tables.items() if self.connector.covers(each) and self.connector.looks_up(each)}
         return [id for id, asset_id in owners.items() if asset_id in wanted]
+
+
+def _analyze() -> None:
+    """Autovacuum would take a minute to notice the new rows, and until then each page's look-ups read them all."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"ANALYZE (SKIP_LOCKED) {AssetLink._meta.db_table} (asset_id, kind, external_id), "
+            f"{DataAsset._meta.db_table} (datasource_id, folded_name, folded_table)"
+        )

@@ -8,7 +8,7 @@ from typing import Any
 from integrations.connectors.base.tables import Column, Table, Term
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Dataset:
     """All that the catalog says of one table. It replaces what the catalog said before."""
 

@@ -32,7 +32,7 @@ class Table:
     catalog_name: str = ""  # the `Dataset.name` under which discovery last listed it; it may differ from `name`
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)  # with slots, orjson is several times slower
 class Column:
     name: str
     type: str = ""
