@@ -100,7 +100,7 @@ def queue_held(api):
 
 
 def wait_until_drained(api):
-    eventually(lambda: not api.row.deliveries.filter(status="pending").exists(), seconds=1800, every=0.05)
+    eventually(lambda: not api.row.deliveries.filter(status="pending").exists(), seconds=1800, every=0.2)
 
 
 def latencies(api, asset_ids, keep_going=lambda: True):

@@ -37,18 +37,20 @@ API = (
 
 # Copies of one asset and one result that came through the API, with names, tags and times spread out.
 COPY_ASSETS = """
+WITH model AS MATERIALIZED (SELECT one FROM assets_dataasset AS one)
 INSERT INTO assets_dataasset
-SELECT copy.* FROM assets_dataasset AS model, generate_series(1, %s) AS n,
+SELECT copy.* FROM model, generate_series(1, %s) AS n,
     concat((ARRAY['orders', 'customers', 'payments', 'refunds'])[n %% 4 + 1], '_', n) AS t,
-    json_populate_record(model, json_build_object(
+    json_populate_record(model.one, json_build_object(
         'id', gen_random_uuid(), 'name', 'shop.public.' || t, 'folded_name', 'shop.public.' || t, 'folded_table', t,
         'status', CASE WHEN n %% 50 = 0 THEN 'failed' ELSE 'passed' END, 'tags', ARRAY['tag_' || n %% 40],
         'owner_email', 'user' || n %% 60 || '@example.com')) AS copy
 """
 COPY_RESULTS = """
+WITH model AS MATERIALIZED (SELECT one FROM quality_validationresult AS one)
 INSERT INTO quality_validationresult
-SELECT copy.* FROM quality_validationresult AS model, assets_dataasset AS asset, generate_series(1, %s) AS n,
-    json_populate_record(model, json_build_object(
+SELECT copy.* FROM model, assets_dataasset AS asset, generate_series(1, %s) AS n,
+    json_populate_record(model.one, json_build_object(
         'id', gen_random_uuid(), 'asset_id', asset.id, 'run_id', n, 'validation', 'Nightly ' || n %% 5,
         'status', asset.status, 'finished_at', now() - random() * interval '300 days')) AS copy
 """

@@ -1,6 +1,7 @@
 """Discovering the whole GMS, against only fetching and parsing the same pages."""
 
 import time
+from datetime import UTC, datetime
 from unittest import mock
 
 import requests
@@ -59,12 +60,12 @@ def recorded_requests(api):
 def watched_walk(bench, api):
     """Its seconds, the run, and samples of (datasets seen, megabytes of the largest walking process)."""
     walkers, memory = bench.processes("--queues=walks"), []
-    began, path = time.perf_counter(), api.start_sync(api.datahub)
+    began, path = datetime.now(UTC), api.start_sync(api.datahub)
     while not (run := api.read(path))["finished_at"]:
         memory.append((run["counts"]["seen"], max(each.memory_info().rss for each in walkers) / 2**20))
-        time.sleep(0.2)
+        time.sleep(1)  # asking costs the machine time too
     assert run["status"] == "succeeded", run
-    return time.perf_counter() - began, run, memory
+    return (datetime.fromisoformat(run["finished_at"]) - began).total_seconds(), run, memory
 
 
 def newest_write(api):

@@ -14,7 +14,7 @@ from integrations.sync.whereabouts import not_found, whereabouts
 from tenants.admin.base import ServiceAdmin
 from tenants.admin.site import MenuItem, organization_site
 from tenants.assets import editing
-from tenants.assets.models import AssetQuerySet, DataAsset, GlossaryTerm
+from tenants.assets.models import SEARCHED_NAME, AssetQuerySet, DataAsset, GlossaryTerm
 from tenants.ids import as_id
 from tenants.middleware import membership_of
 from tenants.models import REPORTERS
@@ -68,6 +68,10 @@ class AssetAdmin(ServiceAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[DataAsset]:
         return super().get_queryset(request).defer("columns", "properties").select_related("datasource")
+
+    def get_ordering(self, request: HttpRequest) -> list[Any]:
+        """Sort a tag's assets. They tend to lie together, so a walk along the index of names can be long."""
+        return [SEARCHED_NAME.asc(), "id"] if request.GET.get(TagFilter.parameter_name) else self.ordering
 
     def get_search_results(self, request: HttpRequest, queryset: AssetQuerySet, search_term: str) -> Any:
         return queryset.search(search_term) if search_term else queryset, False

@@ -33,6 +33,7 @@ class Facts(TypedDict, total=False):
 SHOWN_FIELDS = tuple(Facts.__annotations__)
 SINGLE_VALUES = ("description", "domain", "deprecation_note")
 LONGEST_INDEXED = 500  # characters; PostgreSQL refuses an index entry of more than 2,700 bytes
+LONGEST_EMAIL = 150  # it shares an entry with the name
 
 
 def derive(own: Facts, by_catalog: Mapping[str, Facts]) -> dict[str, Any]:
@@ -42,7 +43,7 @@ def derive(own: Facts, by_catalog: Mapping[str, Facts]) -> dict[str, Any]:
     return {
         **{field: _first(said, field) for field in SINGLE_VALUES},
         "deprecated": any(facts.get("deprecated") for facts in said),
-        "owner_email": _first(said, "owner_email")[:LONGEST_INDEXED],
+        "owner_email": _first(said, "owner_email")[:LONGEST_EMAIL],
         "tags": [tag[:LONGEST_INDEXED] for tag in _union(said, "tags")],
         "terms": _union(said, "terms"),
         "properties": {

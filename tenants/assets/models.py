@@ -125,7 +125,7 @@ class DataAsset(models.Model):
             models.Index(fields=["folded_name", "id"], name="asset_by_name"),
             models.Index(fields=["folded_table"], name="asset_by_table"),
             models.Index(fields=["status", "folded_name"], name="asset_by_status"),
-            models.Index(fields=["owner_email"], name="asset_by_owner"),
+            models.Index(fields=["owner_email", "folded_name"], name="asset_by_owner"),
             GinIndex(OpClass(SEARCHED_NAME, "gin_trgm_ops"), name="asset_by_part_of_name"),
             GinIndex(OpClass(COLUMN_TAGS, "jsonb_path_ops"), name="asset_by_column_tag"),
             GinIndex(fields=["tags"], name="asset_by_tag"),

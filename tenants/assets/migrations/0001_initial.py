@@ -168,7 +168,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="dataasset",
-            index=models.Index(fields=["owner_email"], name="asset_by_owner"),
+            index=models.Index(fields=["owner_email", "folded_name"], name="asset_by_owner"),
         ),
         migrations.AddIndex(
             model_name="dataasset",
