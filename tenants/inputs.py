@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
@@ -110,6 +111,11 @@ def _single_line(text: str) -> str:
     return text
 
 
+def _normalized(text: object) -> object:
+    """As Django does to an account's name, or a look-up would miss the account that it then collides with."""
+    return unicodedata.normalize("NFKC", text) if isinstance(text, str) else text
+
+
 def _email(text: str) -> str:
     try:
         validators.validate_email(text)
@@ -137,5 +143,5 @@ def line(max_length: int) -> Any:
 
 SingleLine = AfterValidator(_single_line)
 Label = Annotated[str, line(200), SingleLine]
-Email = Annotated[str, line(150), AfterValidator(_email)]
+Email = Annotated[str, line(150), BeforeValidator(_normalized), AfterValidator(_email)]
 Moment = Annotated[datetime, BeforeValidator(_written_out), AfterValidator(_in_utc)]

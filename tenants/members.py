@@ -1,7 +1,7 @@
 """Members and their invitations.
 
-An account serves every organization that its owner belongs to, so no organization's admin may learn
-its password. Adding a member yields a link; the membership counts once the account has opened it.
+An account serves every organization that its owner belongs to. Adding a member yields a link, and the membership
+counts only once the account has opened it, so holding an account gives no way into another organization.
 """
 
 from datetime import timedelta
@@ -13,7 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from tenants.inputs import Conflict, Email, Input, patched
-from tenants.models import Membership, Organization, Role
+from tenants.models import Membership, Organization, Role, UnverifiedAccount
 
 INVITATION_LIFETIME = timedelta(days=7)
 _SALT = "invitation"
@@ -67,7 +67,9 @@ def open_invitation(code: str) -> Membership | None:
     return Membership.objects.filter(id=membership_id, accepted_at=None).select_related("user", "organization").first()
 
 
-def accept_invitation(membership: Membership) -> None:
+def accept_invitation(membership: Membership, *, chose_password: bool = False) -> None:
+    if chose_password:
+        UnverifiedAccount.objects.get_or_create(user=membership.user)
     membership.accepted_at = timezone.now()
     membership.save(update_fields=["accepted_at"])
 

@@ -55,6 +55,15 @@ class Membership(models.Model):
         return self.user.email
 
 
+class UnverifiedAccount(models.Model):
+    """Its password was chosen through an invitation link, which whoever invited could have opened too."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="+")
+
+    def __str__(self) -> str:
+        return self.user.email
+
+
 class ApiToken(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="api_tokens")

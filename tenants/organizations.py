@@ -11,8 +11,8 @@ from django.utils.text import slugify
 
 from tenants import keys
 from tenants.inputs import Email, Input, Label, parse
-from tenants.members import account_for
-from tenants.models import ApiToken, Membership, Organization, Role
+from tenants.members import account_for, invitation_url
+from tenants.models import ApiToken, Organization, Role, UnverifiedAccount
 from tenants.tokens import save_token
 
 
@@ -26,6 +26,7 @@ class NewOrganization:
     organization: Organization
     token: str
     password: str | None  # None if the admin had an account, which keeps its own
+    invitation_url: str | None  # if that account must first show that it is the admin's
 
 
 @transaction.atomic
@@ -46,10 +47,11 @@ def create_organization(name: str, admin_email: str) -> NewOrganization:
         password = secrets.token_urlsafe(15)
         user.set_password(password)
         user.save(update_fields=["password"])
-    Membership.objects.create(organization=organization, user=user, role=Role.SUPER_ADMIN, accepted_at=timezone.now())
+    accepted_at = None if UnverifiedAccount.objects.filter(user=user).exists() else timezone.now()
+    admin = organization.memberships.create(user=user, role=Role.SUPER_ADMIN, accepted_at=accepted_at)
     token = save_token(ApiToken(organization=organization), {"name": "First token", "role": Role.SUPER_ADMIN})
     assert token
-    return NewOrganization(organization, token, password)
+    return NewOrganization(organization, token, password, invitation_url(admin))
 
 
 def _free_slug(name: str) -> str:

@@ -87,6 +87,8 @@ class OrganizationAdmin(ModelAdmin):
         obj.id = new.organization.id
         if new.password:
             messages.warning(request, f"The admin's password, shown only now: {new.password}")
+        if new.invitation_url:
+            messages.warning(request, f"The admin joins by opening this link: {new.invitation_url}")
 
     def get_deleted_objects(
         self, objs: Any, request: HttpRequest

@@ -96,7 +96,7 @@ def invitation(request: HttpRequest, code: str) -> HttpResponse:
     if request.method == "POST" and (form is None or form.is_valid()):
         if form:
             login(request, form.save(), backend=settings.AUTHENTICATION_BACKENDS[-1])
-        members.accept_invitation(membership)
+        members.accept_invitation(membership, chose_password=form is not None)
         return redirect(membership.organization.admin_path)
     context = {**_page(request, f"Join {membership.organization}"), "form": form, "membership": membership}
     return render(request, "admin/invitation.html", context)

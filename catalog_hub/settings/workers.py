@@ -35,6 +35,7 @@ if CELERY_BROKER_URL == "pgmq://":
         "conn_string": _pgmq_conninfo(DATABASE_URL),
         "init_extension": False,
         "use_notify": True,
+        "notify_throttle_interval_ms": 0,  # or a message soon after another would wait for the next poll
         "wait_time_seconds": 0,
         "pool_timeout": 3,
     }

@@ -12,12 +12,12 @@ from integrations.admin.results import worst_first
 from integrations.connectors import connectors
 from integrations.sync.whereabouts import not_found, whereabouts
 from tenants.admin.base import ServiceAdmin
-from tenants.admin.site import MenuItem, organization_site
+from tenants.admin.site import MenuItem, has_role, organization_site
 from tenants.assets import editing
 from tenants.assets.models import SEARCHED_NAME, AssetQuerySet, DataAsset, GlossaryTerm
 from tenants.ids import as_id
 from tenants.middleware import membership_of
-from tenants.models import REPORTERS
+from tenants.models import ADMINS, REPORTERS
 from tenants.quality import standing
 from tenants.quality.standings import retire_validation
 from tenants.templatetags.hub import status_label
@@ -68,6 +68,9 @@ class AssetAdmin(ServiceAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[DataAsset]:
         return super().get_queryset(request).defer("columns", "properties").select_related("datasource")
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return has_role(request, ADMINS)
 
     def get_ordering(self, request: HttpRequest) -> list[Any]:
         """Sort a tag's assets. They tend to lie together, so a walk along the index of names can be long."""

@@ -5,13 +5,14 @@ from django.db.models import Prefetch, Q, QuerySet
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
+from rest_framework.request import Request
 
 from integrations.sync.whereabouts import Whereabouts, whereabouts
 from tenants.api.base import ServiceViewSet
 from tenants.assets import editing, naming
 from tenants.assets.models import AssetLink, AssetQuerySet, DataAsset, GlossaryTerm
 from tenants.ids import as_id
-from tenants.models import REPORTERS
+from tenants.models import ADMINS, REPORTERS, Role
 
 
 class WhereaboutsSerializer(serializers.Serializer[Whereabouts]):
@@ -114,6 +115,10 @@ class AssetViewSet(ServiceViewSet):
     serializer_class = AssetSerializer
     filterset_class = AssetFilter
     input_model = editing.AssetInput
+
+    def allowed_roles(self, request: Request) -> frozenset[Role]:
+        """A pipeline's token must not be able to erase results."""
+        return ADMINS if request.method == "DELETE" else super().allowed_roles(request)
 
     def get_serializer(self, *args: Any, **kwargs: Any) -> Any:
         if args:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from uuid import UUID
 
 from integrations.connectors.base import (
+    Done,
     Location,
     Outcome,
     Profile,
@@ -67,6 +68,9 @@ class Round:
         for parcel, found in dispatch.send(unsure).answers:
             if isinstance(found, Unmatched):
                 unmatched[parcel] = found
+            elif parcel.placement.catalog_id in found.could_be:  # a failed search is no reason to move
+                stays = parcel.placement
+                self.locations[parcel.asset_id] = Location(stays.catalog_id, confirmed=False, note=stays.not_found)
             else:
                 self.locations[parcel.asset_id] = found
         lost = {parcel.asset_id for parcel in unsure} - self.locations.keys()
@@ -102,13 +106,15 @@ class Round:
                     arrived.add(self.assets[parcel.asset_id].folded_name)
                 placement.catalog_id, placement.not_found, placement.memory = now
                 changed.append(placement)
-        if not (changed or self.locations):
+        # Sharing a table goes by links, so there they cannot wait for the first successful send.
+        links = self.locations if self.publisher.one_status_per_table else {}
+        if not (changed or links):
             return
         with self.turn.writing():
-            asked_for = {placement.asset_id for placement in changed} | self.locations.keys()
+            asked_for = {placement.asset_id for placement in changed} | links.keys()
             # An asset that was deleted before this lock saw no placement, and so queued no retraction.
             deleted = (asked_for & self.assets.keys()) - DataAsset.objects.lock_ids(asked_for)
-            linking.store_locations(self.turn.integration, self.locations)
+            linking.store_locations(self.turn.integration, links)
             store_placements(placement for placement in changed if placement.asset_id not in deleted)
             if arrived and self.publisher.one_status_per_table:
                 call_namesakes(self.turn.integration, arrived)
@@ -117,7 +123,10 @@ class Round:
 
 def _settle(dispatch: Dispatch[Outcome], rounds: Sequence[Round], settlement: Settlement) -> None:
     linked_before = set().union(*(each.linked_before for each in rounds))
+    found = {id: location for each in rounds for id, location in each.locations.items()}
     for parcel, outcome in dispatch.answers:
+        if isinstance(outcome, Done) and not outcome.location and parcel.asset_id in found:
+            outcome = replace(outcome, location=found[parcel.asset_id])
         settlement.add(parcel, outcome, was_linked=parcel.asset_id in linked_before)
     for each in (dispatch, *filter(None, (each.locating for each in rounds))):
         settlement.add_failures(each)

@@ -81,6 +81,7 @@ def save_asset(asset: DataAsset, changes: object) -> None:
 
     old_key, old_address = asset.key, _address(asset, links)
     _set_identity(asset, given, changes)
+    _refuse_a_shared_key(asset)
     asset.own = _own_facts(asset, given, changes, links)
     if not is_new and old_key[:2] != asset.key[:2]:
         # These links were matched in another datasource or env, so they name another table.
@@ -158,13 +159,27 @@ def _set_identity(asset: DataAsset, given: AssetInput, changes: Mapping[str, Any
     asset.config = {**(given.config.model_extra or {}), **({"catalog": placement} if placement else {})}
 
 
+def _refuse_a_shared_key(asset: DataAsset) -> None:
+    """Two assets of one table would write to one assertion, where the pass of one hides the failure of the other."""
+    if not asset.legacy_suite_id:
+        return
+    alike = DataAsset.objects.slim().filter(
+        folded_name=asset.folded_name, env=asset.env, legacy_suite_id=asset.legacy_suite_id
+    )
+    place = asset.datasource.platform, asset.datasource.platform_instance
+    for other in alike.exclude(datasource=asset.datasource, name=asset.name).exclude(id=asset.id):
+        if (other.datasource.platform, other.datasource.platform_instance) == place:
+            raise Conflict({"legacy_suite_id": f"{other} on {other.datasource} has it. Clear it there first."})
+
+
 def _own_facts(asset: DataAsset, given: AssetInput, changes: Mapping[str, Any], links: dict[str, AssetLink]) -> Facts:
     """Sending back what a catalog said does not make it the hub's own word, which would outlive the catalog's."""
     said = [link.said for link in links.values()]
     own = dict(asset.own)
     for field in changes.keys() & {"description", "owner_email"}:
-        if not any(facts.get(field) == getattr(given, field) != "" for facts in said):
-            own[field] = getattr(given, field) or ""
+        value = getattr(given, field) or ""
+        if not (value and any(facts.get(field) == value for facts in said)):
+            own[field] = value
     if "tags" in changes:
         own["tags"] = _without(given.tags, [facts.get("tags", []) for facts in said])
     if "columns" in changes:

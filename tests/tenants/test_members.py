@@ -4,6 +4,7 @@ import pytest
 from django.contrib.auth.models import User
 
 from tenants import members
+from tenants.organizations import create_organization
 
 PASSWORD = "a long enough password"
 CHOSEN = {"new_password1": PASSWORD, "new_password2": PASSWORD}
@@ -47,8 +48,19 @@ def test_inviting_another_organizations_member_gives_no_hold_on_their_account(ap
     assert owner.get("/o/acme/admin/").status_code == 200
 
 
+def test_an_account_claimed_through_a_link_does_not_inherit_a_later_organization(api, invited, client):
+    client.post(invited["invitation_url"], CHOSEN)
+
+    new = create_organization("Initech", "kim@acme.example")
+
+    assert (new.password, client.get("/o/initech/admin/").status_code) == (None, 404)
+    client.post(new.invitation_url)
+    assert client.get("/o/initech/admin/").status_code == 200
+
+
 def test_an_address_is_a_member_once_and_for_good(api, invited):
     assert api.post("members", {"email": "kim@acme.example", "role": "reporter"}).status_code == 409
+    assert api.post("members", {"email": "kim@ａcme.example", "role": "reporter"}).status_code == 409
     assert api.patch(f"members/{invited['id']}", {"email": "lee@acme.example"}).status_code == 409
     assert api.change(f"members/{invited['id']}", role="reporter")["role"] == "reporter"
 

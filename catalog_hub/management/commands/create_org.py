@@ -26,7 +26,8 @@ class Command(BaseCommand):
             ) from None
         if options["json"]:
             found = {"organization_id": str(new.organization.id), "slug": new.organization.slug}
-            self.stdout.write(json.dumps({**found, "token": new.token, "password": new.password}))
+            invitation = {"invitation_url": new.invitation_url} if new.invitation_url else {}
+            self.stdout.write(json.dumps({**found, "token": new.token, "password": new.password, **invitation}))
         else:
             self.stdout.write(welcome(new, options["admin"]))
 
@@ -35,7 +36,7 @@ def welcome(new: NewOrganization, email: str) -> str:
     return f"""
 Created the organization {new.organization.name}. The password and the token are shown only now.
 
-  Sign in at {new.organization.admin_url()}
+  Sign in at {new.invitation_url or new.organization.admin_url()}
   E-mail:    {email}
   Password:  {new.password or "(this account keeps the one it has)"}
 

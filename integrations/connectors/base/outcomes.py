@@ -27,6 +27,7 @@ class Location:
     url: str = ""
     confirmed: bool = True
     note: str = ""  # why it is not confirmed
+    could_be: tuple[str, ...] = ()  # if the search failed: the ids that it would have tried
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -38,7 +38,7 @@ def locate(find: Callable[[Sequence[str]], Found], tables: Sequence[Table]) -> l
             return Location(found, pages[found])
         verdict = f"DataHub could not be searched ({problem})" if problem else "DataHub has no such dataset"
         note = f"{verdict}. Tried {'; '.join(options)}. The badge was sent to the first, and moves once it is found."
-        return Location(options[0], confirmed=False, note=note)
+        return Location(options[0], confirmed=False, note=note, could_be=tuple(options) if problem else ())
 
     return [choose(each) if isinstance(each, list) else each for each in tried]
 

@@ -22,6 +22,21 @@ def test_an_asset_keeps_what_it_was_given(api):
     assert api.change(f"assets/{asset['id']}", tags=None, owner_email=None) == asset | {"tags": [], "owner_email": None}
 
 
+def test_null_clears_the_owner_of_a_linked_asset(api):
+    asset = api.create("assets", **ORDERS, owner_email="ops@example.com", external_urn={"datahub": dataset_urn()})
+
+    assert api.change(f"assets/{asset['id']}", owner_email=None)["owner_email"] is None
+
+
+def test_two_assets_of_one_table_cannot_share_a_legacy_suite_id(api):
+    api.create("datasources", name="replica", type="PostgreSQL")
+    api.create("assets", **ORDERS, legacy_suite_id="42")
+    twin = api.create("assets", **ORDERS | {"datasource": "replica"})
+
+    assert api.patch(f"assets/{twin['id']}", {"legacy_suite_id": "42"}).status_code == 409
+    assert api.change(f"assets/{twin['id']}", legacy_suite_id="42", env="DEV")["legacy_suite_id"] == "42"
+
+
 def test_the_env_is_the_assets_else_its_datasources(api):
     api.create("datasources", name="dev", type="postgres", config={"env": "dev"})
 

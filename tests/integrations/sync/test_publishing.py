@@ -213,6 +213,30 @@ def test_an_asset_that_resolves_to_anothers_id_publishes_there_without_taking_th
     assert api.asset(datasource="replica")["catalogs"]["datahub"]["id"] == ORDERS
 
 
+def test_a_failed_search_leaves_a_badge_where_it_is(api, datahub, integration, worker):
+    api.create("datasources", name="replica", type="postgres")
+    api.record()
+    worker.drain()
+    api.record("SHOP.PUBLIC.ORDERS", datasource="replica", checks={"id": "failed"})
+    worker.drain()
+
+    datahub.fail(200, route="graphql", body={"data": {"entities": None}, "errors": [{"message": "Search is down"}]})
+    api.record("SHOP.PUBLIC.ORDERS", datasource="replica", checks={"id": "failed"})
+    worker.drain()
+
+    assert (datahub.health(ORDERS), api.integration(integration)["pending_deliveries"]) == ("FAIL", 0)
+
+
+def test_only_a_successful_send_stamps_the_urn(api, datahub, integration, worker):
+    datahub.fail(500, route="ingestProposal")
+    api.record()
+    worker.run_due()
+    assert api.asset()["external_urn"] == {}
+
+    worker.settle()
+    assert api.asset()["external_urn"] == {"datahub": ORDERS}
+
+
 def test_a_new_integration_gets_each_assets_standing(api, datahub, worker):
     api.record(validation="Volume", checks={"rows": "failed"})
     api.record(validation="Schema")
