@@ -26,7 +26,7 @@ class NewOrganization:
     organization: Organization
     token: str
     password: str | None  # None if the admin had an account, which keeps its own
-    invitation_url: str | None  # if that account must first show that it is the admin's
+    invitation_url: str | None = None  # if that account must first show that it is the admin's
 
 
 @transaction.atomic

@@ -128,8 +128,10 @@ def _settle(dispatch: Dispatch[Outcome], rounds: Sequence[Round], settlement: Se
         if isinstance(outcome, Done) and not outcome.location and parcel.asset_id in found:
             outcome = replace(outcome, location=found[parcel.asset_id])
         settlement.add(parcel, outcome, was_linked=parcel.asset_id in linked_before)
-    for each in (dispatch, *filter(None, (each.locating for each in rounds))):
-        settlement.add_failures(each)
+    settlement.add_failures(dispatch)
+    for each in rounds:
+        if each.locating:
+            settlement.add_failures(each.locating)
 
 
 def send_badges(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> None:
