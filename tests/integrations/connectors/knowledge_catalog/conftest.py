@@ -70,10 +70,10 @@ class Team:
 
     def work(self, seconds=900):
         """Send, for so long or until nothing is left. Waits pass at once, and none is cut short."""
-        until = self.clock() + seconds
+        until = self.clock.skipped + seconds  # only waits count, so a slow machine gets as far as a quick one
         while lane := lanes_with_work().filter(integration_id=self.integration["id"]).first():
             wait = max((lane.due_at - timezone.now()).total_seconds(), 0)
-            if self.clock() + wait > until:
+            if self.clock.skipped + wait > until:
                 return
             self.clock.advance(wait)
             self.turn()
