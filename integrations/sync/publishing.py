@@ -123,7 +123,8 @@ class Round:
 
 def _settle(dispatch: Dispatch[Outcome], rounds: Sequence[Round], settlement: Settlement) -> None:
     linked_before = set().union(*(each.linked_before for each in rounds))
-    found = {id: location for each in rounds for id, location in each.locations.items()}
+    unlinked = (each for each in rounds if not each.publisher.one_status_per_table)  # `remember` linked the others
+    found = {id: location for each in unlinked for id, location in each.locations.items()}
     for parcel, outcome in dispatch.answers:
         if isinstance(outcome, Done) and not outcome.location and parcel.asset_id in found:
             outcome = replace(outcome, location=found[parcel.asset_id])
