@@ -39,7 +39,7 @@ class Exporting:
         self.glossary.fetch_notes(items[0].glossary.values() if items else ())
 
     def export(self, item: Export, *, is_covered: bool) -> Outcome:
-        self.work.google.pacer.in_run = not item.is_urgent
+        self.work.google.pacer.begin_table(is_change=item.is_urgent)
         table, earlier = TableName.parse(item.table.name), TableName.parse(item.memory.get("table", ""))
         if item.withdrawn and table == earlier:
             if is_covered:  # its twin speaks for the table now, and removes what it does not want

@@ -1,5 +1,6 @@
 """Keeping under Google's quotas, which it counts by the minute for each project and region."""
 
+from collections import Counter
 from enum import Enum
 
 from integrations.connectors.base.ledger import Ledger
@@ -8,6 +9,7 @@ from integrations.connectors.knowledge_catalog import waiting
 KEY = "quotas"
 WINDOW_SECONDS = 62  # a minute, the second that a count is rounded to, and the time a request takes to arrive
 SHARE_OF_A_RUN = 0.9  # the rest is for changes, which must not wait for a backfill
+REQUESTS_OF_A_CHANGE = 5  # past these a table counts as a backfill, or it would take the rest from the others
 
 
 class Quota(Enum):
@@ -26,19 +28,24 @@ class Quota(Enum):
 class Pacer:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
-        self.in_run = False
+        self._is_change = True
+        self._taken_by_table: Counter[Quota] = Counter()
         # By quota and place: each second in which requests were sent, oldest first, and how many.
         self._sent: dict[str, list[list[int]]] = ledger.read([KEY]).get(KEY, {})
         self._unsaved = False
+
+    def begin_table(self, *, is_change: bool) -> None:
+        self._is_change, self._taken_by_table = is_change, Counter()
 
     def check(self, quota: Quota, place: str) -> None:
         """Raise NotYet if there is no room for a request."""
         now = waiting.now()
         recent = self._recent(f"{quota.name} {place}", now)
-        if sum(count for _, count in recent) >= quota.value[1] * (SHARE_OF_A_RUN if self.in_run else 1):
+        is_bulk = not self._is_change or self._taken_by_table[quota] >= REQUESTS_OF_A_CHANGE
+        if sum(count for _, count in recent) >= quota.value[1] * (SHARE_OF_A_RUN if is_bulk else 1):
             seconds = [second for second, count in recent for _ in range(count)]
             # A run's thousands of tables come back when half the quota is free, and not for each single request.
-            frees_room = seconds[len(seconds) // 2 if self.in_run else 0]
+            frees_room = seconds[len(seconds) // 2 if is_bulk else 0]
             raise waiting.NotYet(max(frees_room + WINDOW_SECONDS - now, waiting.ASK_AGAIN_SECONDS))
 
     def take(self, quota: Quota, place: str) -> None:
@@ -47,6 +54,7 @@ class Pacer:
         if not recent or recent[-1][0] != second:
             recent.append([second, 0])
         recent[-1][1] += 1
+        self._taken_by_table[quota] += 1
         self._unsaved = True
 
     def save(self) -> None:

@@ -150,17 +150,22 @@ def test_a_term_that_lies_too_deep_is_named(team, datahub, discover, console):
     assert "The term Deep was skipped" in run["warnings"][0]
 
 
-def test_a_backfill_keeps_under_the_quotas_and_leaves_room_for_edits(team, datahub, discover, google, console):
+@pytest.mark.parametrize("order", [list, reversed], ids=["the backlog's table first", "the other first"])
+def test_a_backfill_keeps_under_the_quotas_and_leaves_room_for_edits(team, datahub, discover, google, console, order):
     terms = [datahub.add_term(f"t{number}", f"Term {number}") for number in range(104)]
     team.describe(terms=terms[:100])
     team.describe(SCRATCH, terms=terms[100:])
     discover()
     path = team.api.start_sync(team.connect())
-    team.work(seconds=30)
+    team.work(seconds=10)
 
-    team.describe(USERS, terms=[datahub.add_term("new", "Urgent")])
-    team.describe(terms=terms[:100], properties={"Tier": ["1"]})
-    team.hear()
+    edits = [
+        (ORDERS, {"terms": terms[:100], "properties": {"Tier": ["1"]}}),
+        (USERS, {"terms": [datahub.add_term("new", "Urgent")]}),
+    ]
+    for name, facts in order(edits):
+        team.describe(name, **facts)
+        team.hear()
     team.work(seconds=2)
     assert console.properties(ORDERS) == {"Tier": "1"}
     assert (console.links(USERS), team.api.read(path)["status"]) == ([("", "urgent")], "running")
