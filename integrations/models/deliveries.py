@@ -90,7 +90,7 @@ class Placement(models.Model):
     """What we have put in one catalog for one asset. Unlike a link, two assets can have theirs on one table."""
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
-    integration = models.ForeignKey(CatalogIntegration, models.CASCADE, related_name="placements")
+    integration = models.ForeignKey(CatalogIntegration, models.CASCADE, related_name="placements", db_index=False)
     asset_id = models.UUIDField()
     purpose = models.CharField(max_length=10, choices=Purpose)
     catalog_id = models.TextField(blank=True)

@@ -4,8 +4,9 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.utils import timezone
+from more_itertools import chunked
 
-from integrations.connectors.base import Discoverer, Done, Export, Waiting
+from integrations.connectors.base import Discoverer, Done, Export, Outcome, Waiting
 from integrations.models import DeliveryKind, DeliveryStatus, SyncRun
 from integrations.sync import queueing, runs
 from integrations.sync.dispatch import Dispatch
@@ -32,8 +33,10 @@ def send_metadata(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> 
         is_urgent = not all(each.run_id for each in parcel.deliveries)
         return exports.item(parcel.asset_id, run_id=run_id, is_urgent=is_urgent, **parcel.item_fields)
 
-    dispatch = Dispatch(turn, lambda batch: exports.exporter.export([item_for(each) for each in batch], dry_run=False))
-    for parcel, outcome in dispatch.send([parcel for parcel in parcels if parcel.asset_id in exports.tables]).answers:
+    dispatch: Dispatch[Outcome] = Dispatch(turn)
+    in_scope = [parcel for parcel in parcels if parcel.asset_id in exports.tables]
+    dispatch.send(in_scope, lambda batch: exports.exporter.export([item_for(each) for each in batch], dry_run=False))
+    for parcel, outcome in dispatch.answers:
         settlement.add(parcel, outcome, was_linked=exports.tables[parcel.asset_id].confirmed)
     settlement.add_failures(dispatch)
 
@@ -89,10 +92,10 @@ def _note_seen(turn: Turn, run: SyncRun, exports: Exports, asset_ids: list[UUID]
 
 def _rehearse(turn: Turn, run: SyncRun, exports: Exports) -> list[UUID]:
     """Return the assets that it got through before its time ran out or the connector asked to wait."""
-    memories, ids, size = exports.memories(exports.tables), list(exports.tables), turn.connector.batch_size
+    memories = exports.memories(exports.tables)
     rehearsed: list[UUID] = []
-    for start in range(0, len(ids), size):
-        batch = [exports.item(id, memory=memories.get(id, {}), run_id=run.id) for id in ids[start : start + size]]
+    for ids in chunked(exports.tables, turn.connector.batch_size):
+        batch = [exports.item(id, memory=memories.get(id, {}), run_id=run.id) for id in ids]
         outcomes = exports.exporter.export(batch, dry_run=True)
         turn.recover()
         for item, outcome in zip(batch, outcomes, strict=True):

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
+from more_itertools import chunked
 
 from integrations.connectors.base import CatalogError, Discoverer, ServerFault, Temporary
 from integrations.connectors.base.following import Changes, Follower
@@ -99,10 +100,9 @@ class Following:
         return list(page.errors)
 
     def _read_datasets(self, changed: Collection[str], last_try: bool = False) -> list[str]:
-        ids, deferred = sorted(changed), []
+        deferred: list[str] = []
         errors: list[str] = []
-        for start in range(0, len(ids), IDS_AT_A_TIME):
-            some = ids[start : start + IDS_AT_A_TIME]
+        for some in chunked(sorted(changed), IDS_AT_A_TIME):
             page = self.connector.read_datasets(some)
             with self.turn.writing():
                 deferred += self.absorber.absorb(page).deferred

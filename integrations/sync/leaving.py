@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from uuid import UUID
 
-from integrations.connectors.base import Publisher, Rejected, Table, Update, Waiting
+from integrations.connectors.base import Outcome, Publisher, Rejected, Table, Update, Waiting
 from integrations.models import Purpose
 from integrations.sync.dispatch import Dispatch
 from integrations.sync.parcels import Parcel
@@ -31,8 +31,9 @@ def leave_old_tables(
         handle = parcel.handle and parcel.handle[LEAVING]
         return sharers.left_by(Update(table=old, standing=None, memory=parcel.placement.memory, handle=handle))
 
-    dispatch = Dispatch(turn, lambda batch: publisher.publish([farewell(parcel) for parcel in batch]))
-    dispatch.send(sharers.one_for_each_table(leaving, settlement))
+    dispatch: Dispatch[Outcome] = Dispatch(turn)
+    speakers = sharers.one_for_each_table(leaving, settlement)
+    dispatch.send(speakers, lambda batch: publisher.publish([farewell(parcel) for parcel in batch]))
     outcomes = dispatch.answers.copy()
     if not dispatch.stop:  # an old table that is closed to us must not keep the status from the new one
         outcomes += [(parcel, Rejected(str(refusal))) for parcel, refusal in dispatch.refused]

@@ -14,6 +14,9 @@ from integrations.models import Delivery, DeliveryStatus, Placement, Purpose
 from integrations.sync.turns import Turn
 from tenants import bulk
 
+# A round ends by waiting for its slowest batch, while the other threads stand idle.
+BATCHES_FOR_EACH_THREAD = 3
+
 
 @dataclass(eq=False)
 class Parcel:
@@ -48,7 +51,7 @@ class Parcel:
 def claim(turn: Turn) -> dict[Purpose, list[Parcel]] | None:
     """None if nothing is due. The attempt is counted before it is made, so that a crash cannot hide it."""
     now, connector = timezone.now(), turn.connector
-    pending = turn.integration.deliveries.filter(status=DeliveryStatus.PENDING)
+    pending = turn.integration.deliveries.filter(status=DeliveryStatus.PENDING).defer("created_at", "snapshot")
     queue = pending.filter(due_at__lte=now).order_by("due_at", "id")
     # What has just happened does not wait behind a run's thousands of tables.
     due = list(queue.filter(run_id=None)[: _round_size(turn)]) if turn.run else []
@@ -94,7 +97,8 @@ def _round_size(turn: Turn) -> int:
     """A lane in trouble tries one batch, and ever smaller ones, in case their size is the trouble."""
     if failures := turn.lane.failures:
         return max(turn.connector.batch_size >> max(failures - 3, 0), 1)
-    return turn.connector.batch_size * turn.connector.batches_in_flight
+    threads = turn.connector.batches_in_flight
+    return turn.connector.batch_size * (threads * BATCHES_FOR_EACH_THREAD if threads > 1 else 1)
 
 
 def _ready(deliveries: list[Delivery], now: datetime, held_back: list[Delivery]) -> list[Delivery]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from uuid import UUID
 
+from more_itertools import chunked
+
 from integrations.connectors.base import (
     Done,
     Location,
@@ -17,7 +19,7 @@ from integrations.connectors.base import (
 )
 from integrations.models import DeliveryKind, DeliveryStatus, Purpose
 from integrations.sync import linking
-from integrations.sync.dispatch import Dispatch, in_batches
+from integrations.sync.dispatch import Call, Dispatch
 from integrations.sync.leaving import leave_old_tables
 from integrations.sync.parcels import Parcel
 from integrations.sync.settling import Settlement, store_placements
@@ -30,6 +32,10 @@ from tenants.assets.models import DataAsset
 from tenants.quality.models import ProfileRun
 
 BATCHES_IN_A_SLICE = 5
+ASSET_FIELDS = (
+    "datasource_id", "env", "name", "folded_name", "config", "legacy_suite_id",
+    "checked_at", "standing_at", "newest_result_id",
+)  # fmt: skip
 
 UpdateMaker = Callable[[Parcel], Update]
 
@@ -38,7 +44,8 @@ class Round:
     def __init__(self, turn: Turn, parcels: list[Parcel], settlement: Settlement) -> None:
         assert isinstance(turn.connector, Publisher)
         self.turn, self.publisher, self.settlement = turn, turn.connector, settlement
-        self.assets = DataAsset.objects.slim().filter(id__in=bulk.among(each.asset_id for each in parcels)).in_bulk()
+        asset_ids = bulk.among(each.asset_id for each in parcels)
+        self.assets = DataAsset.objects.only(*ASSET_FIELDS).filter(id__in=asset_ids).in_bulk()
         self.tables = tables_of(turn.integration, self.assets.values())
         self.linked_before = {id for id, table in self.tables.items() if table.confirmed}
         self.locations: dict[UUID, Location] = {}
@@ -63,9 +70,10 @@ class Round:
     def locate(self) -> bool:
         """Give every table its `catalog_id`, or settle its parcel. Returns whether the round may go on."""
         unsure = [each for each in self.parcels if each.handle is None and not self.tables[each.asset_id].confirmed]
-        dispatch = Dispatch(self.turn, lambda batch: self.publisher.locate([self.tables[p.asset_id] for p in batch]))
+        dispatch: Dispatch[Location | Unmatched] = Dispatch(self.turn)
+        dispatch.send(unsure, lambda batch: self.publisher.locate([self.tables[each.asset_id] for each in batch]))
         unmatched = {}
-        for parcel, found in dispatch.send(unsure).answers:
+        for parcel, found in dispatch.answers:
             if isinstance(found, Unmatched):
                 unmatched[parcel] = found
             elif parcel.placement.catalog_id in found.could_be:  # a failed search is no reason to move
@@ -109,6 +117,7 @@ class Round:
         # Sharing a table goes by links, so there they cannot wait for the first successful send.
         links = self.locations if self.publisher.one_status_per_table else {}
         if not (changed or links):
+            self.turn.renew()  # so that pausing need not wait for the rest of a backlog
             return
         with self.turn.writing():
             asked_for = {placement.asset_id for placement in changed} | links.keys()
@@ -140,20 +149,20 @@ def send_badges(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> No
     publisher = turn.connector
     assert isinstance(publisher, Publisher)
     rounds: list[Round] = []
-    makers: dict[UUID, UpdateMaker] = {}
 
-    def slices() -> Iterator[list[Parcel]]:
+    def sender(update_for: UpdateMaker) -> Call[Outcome]:
+        return lambda batch: publisher.publish([update_for(each) for each in batch])
+
+    def slices() -> Iterator[tuple[list[Parcel], Call[Outcome]]]:
         # Assets that share a table must be seen together.
-        size = len(parcels) if publisher.one_status_per_table else publisher.batch_size * BATCHES_IN_A_SLICE
-        for some in in_batches(parcels, size):
+        size = None if publisher.one_status_per_table else publisher.batch_size * BATCHES_IN_A_SLICE
+        for some in chunked(parcels, size):
             if not (update_for := _prepare_badges(this := Round(turn, some, settlement))):
                 return
             rounds.append(this)
-            makers.update((parcel.asset_id, update_for) for parcel in this.parcels)
-            yield this.parcels
+            yield this.parcels, sender(update_for)
 
-    dispatch = Dispatch(turn, lambda batch: publisher.publish([makers[each.asset_id](each) for each in batch]))
-    _settle(dispatch.send_as_they_come(slices()), rounds, settlement)
+    _settle(Dispatch[Outcome](turn).send_as_they_come(slices()), rounds, settlement)
 
 
 def _prepare_badges(this: Round) -> UpdateMaker | None:
@@ -204,5 +213,6 @@ def send_profiles(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> 
     this.keep(lambda parcel: parcel.asset_id in this.assets)
     if this.locate():
         this.remember(lambda parcel: parcel.placement.memory)
-        dispatch = Dispatch(turn, lambda batch: this.publisher.publish_profiles([update_for(each) for each in batch]))
-        _settle(dispatch.send(this.parcels), [this], settlement)
+        dispatch: Dispatch[Outcome] = Dispatch(turn)
+        dispatch.send(this.parcels, lambda batch: this.publisher.publish_profiles([update_for(each) for each in batch]))
+        _settle(dispatch, [this], settlement)

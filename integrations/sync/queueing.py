@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from itertools import islice
 from typing import Literal
 from uuid import UUID
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from more_itertools import chunked
 
 from integrations.connectors.base import Capability
 from integrations.models import CatalogIntegration, Delivery, DeliveryKind, DeliveryStatus, Direction
@@ -47,8 +47,8 @@ def able_to(
 def queue(
     integration: CatalogIntegration, kind: DeliveryKind, subjects: Iterable[Subject], run_id: UUID | None = None
 ) -> None:
-    now, remaining = timezone.now(), iter(subjects)
-    while chunk := list(islice(remaining, CHUNK)):
+    now = timezone.now()
+    for chunk in chunked(subjects, CHUNK):
         if kind in (DeliveryKind.STANDING, DeliveryKind.METADATA):
             _supersede(integration, kind, [asset_id for asset_id, _, _ in chunk], now)
         common = {"integration_id": integration.id, "kind": kind, "run_id": run_id, "due_at": now, "created_at": now}

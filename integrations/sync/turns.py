@@ -53,12 +53,15 @@ class Turn:
     def cut_short(self) -> None:
         self._ends_at = 0
 
+    def renew(self) -> None:
+        if not leases.renew(self.lane):
+            raise TurnOver
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Every write of a turn goes in one of these, with the lane's and the run's state. No request does."""
         with transaction.atomic():
-            if not leases.renew(self.lane):
-                raise TurnOver
+            self.renew()
             yield
             while self.journal.counters:
                 name, amount = self.journal.counters.popitem()

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from django.db import connection, transaction
 from django.utils import timezone
+from more_itertools import chunked
 
 from integrations.connectors.base import Discoverer, Page
 from integrations.models import CatalogIntegration, RunScratch
@@ -141,11 +142,8 @@ class Walk:
                 transaction.set_rollback(True)
 
     def _put_aside(self, purpose: str, ids: list[str]) -> None:
-        size = len(ids) if purpose == SEEN else IDS_AT_A_TIME
-        RunScratch.objects.bulk_create(
-            RunScratch(run=self.run, purpose=purpose, ids=ids[start : start + size])
-            for start in range(0, len(ids), size or 1)
-        )
+        batches = chunked(ids, None if purpose == SEEN else IDS_AT_A_TIME)
+        RunScratch.objects.bulk_create(RunScratch(run=self.run, purpose=purpose, ids=some) for some in batches)
 
     def _put_unseen_aside(self) -> None:
         with connection.cursor() as cursor:

@@ -3,6 +3,7 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 
 from tenants.assets.models import DataAsset
+from tenants.fields import LargeJSONField
 from tenants.ids import new_id
 from tenants.quality import standing
 
@@ -25,7 +26,7 @@ class ValidationResult(models.Model):
     finished_at = models.DateTimeField()
     status = models.CharField(max_length=10, choices=Status)
     counts = models.JSONField()
-    checks = models.JSONField()
+    checks = LargeJSONField()
     partial = models.BooleanField(default=False)
     retired = models.JSONField(default=list)
     url = models.TextField(blank=True)
@@ -61,7 +62,7 @@ class Validation(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     asset = models.ForeignKey(DataAsset, models.CASCADE, related_name="validations", db_index=False)
     name = models.CharField(max_length=255)
-    entries = models.JSONField(default=dict)
+    entries = LargeJSONField(default=dict)
     complete_at = models.BigIntegerField(default=0)
 
     class Meta:

@@ -11,6 +11,7 @@ from http import HTTPStatus
 from typing import Any, TypeVar
 
 from django.utils.functional import cached_property
+from more_itertools import chunked
 
 from integrations.connectors.alation.client import Client, checked, in_words
 from integrations.connectors.base import ServerFault, Waiting
@@ -93,4 +94,4 @@ def lots(items: Iterable[T], failures: Callable[[T], int]) -> Iterator[Sequence[
         by_failures[failures(item)].append(item)
     for count, group in by_failures.items():
         size = min(math.ceil(len(group) / PARTS_AFTER_A_FAILURE**count), LARGEST_JOB)
-        yield from (group[start : start + size] for start in range(0, len(group), size))
+        yield from chunked(group, size)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import combinations, islice
 
+from more_itertools import chunked
+
 from integrations.connectors.atlan.search import (
     TABLE_TYPES,
     Entity,
@@ -40,8 +42,8 @@ class Locator:
         linked = self.search.by_guid(TABLE_TYPES, (each.catalog_id for each in tables if each.catalog_id), IDENTITY)
         unlinked = [table for table in tables if not table.catalog_id]
         named: dict[str, Entity] = {}
-        for start in range(0, len(unlinked), TABLES_AT_A_TIME):
-            query = any_of([self._query(table) for table in unlinked[start : start + TABLES_AT_A_TIME]])
+        for some in chunked(unlinked, TABLES_AT_A_TIME):
+            query = any_of([self._query(table) for table in some])
             named |= {each.guid: each for each in self.search.everything(TABLE_TYPES, [query], IDENTITY)}
         self.seen |= linked | named
 

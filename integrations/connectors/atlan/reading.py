@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from django.utils.functional import cached_property
+from more_itertools import chunked
 
 from integrations.connectors.atlan.api import Api, object_in
 from integrations.connectors.atlan.locating import IDENTITY, name_of
@@ -157,8 +158,8 @@ class Reading(Discoverer):
     def _emails(self, usernames: set[str]) -> dict[str, str]:
         wanted = sorted(usernames)
         emails: dict[str, str] = {}
-        for start in range(0, len(wanted), USERS_AT_A_TIME):
-            chosen = json.dumps({"username": {"$in": wanted[start : start + USERS_AT_A_TIME]}})
+        for some in chunked(wanted, USERS_AT_A_TIME):
+            chosen = json.dumps({"username": {"$in": some}})
             params = {"filter": chosen, "limit": USERS_AT_A_TIME, "offset": 0}
             users = object_in(self.api.request("GET", "/api/service/users", params=params)).get("records") or ()
             emails |= {user["username"]: user.get("email") or "" for user in users}

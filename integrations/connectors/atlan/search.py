@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from more_itertools import chunked
+
 from integrations.connectors.atlan.api import SEARCH_TIMED_OUT, Api, error_code, object_in
 from integrations.connectors.base import ServerFault, TimedOut
 
@@ -124,8 +126,8 @@ class Search:
         wanted = list(dict.fromkeys(guids))
         return {
             each.guid: each
-            for start in range(0, len(wanted), GUIDS_AT_A_TIME)
-            for each in self.everything(types, [one_of("__guid", wanted[start : start + GUIDS_AT_A_TIME])], attributes)
+            for some in chunked(wanted, GUIDS_AT_A_TIME)
+            for each in self.everything(types, [one_of("__guid", some)], attributes)
         }
 
     def connections(self) -> list[str]:

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from more_itertools import chunked
+
 from integrations.connectors.base import CatalogError, ServerFault, Temporary, TimedOut
 from integrations.connectors.collibra.client import Client, Row
 
@@ -47,9 +49,9 @@ class DetailReader:
     def read(self, ids: Sequence[str], type_ids: Collection[str], relations: Collection[Related]) -> dict[str, Details]:
         """Complete for each id, or it raises."""
         found: dict[str, Details] = {}
-        for start in range(0, len(ids), ASSETS_IN_A_QUERY):
+        for some in chunked(ids, ASSETS_IN_A_QUERY):
             if self._graph_works and (type_ids or relations):
-                found |= self._from_graph(ids[start : start + ASSETS_IN_A_QUERY], type_ids, relations)
+                found |= self._from_graph(some, type_ids, relations)
         return found | self._from_rest({id for id in ids if id not in found}, type_ids, relations)
 
     def _from_graph(

@@ -37,7 +37,3 @@ def whole(entities: Sequence[Json | None], answer: Answer) -> list[Json]:
     """The entities that no error touched."""
     spoiled = {index for index, _, _ in failures(answer)}
     return [] if None in spoiled else [each for index, each in enumerate(entities) if each and index not in spoiled]
-
-
-def chunks(urns: Sequence[str], size: int) -> Iterator[Sequence[str]]:
-    return (urns[start : start + size] for start in range(0, len(urns), size))

@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from django.utils.functional import cached_property
+from more_itertools import chunked
 
 from integrations.connectors.base import Dataset, Discoverer, Page, ServerFault, TimedOut
 from integrations.connectors.datahub import datasets
-from integrations.connectors.datahub.answers import DBT, Json, chunks, inside, whole
+from integrations.connectors.datahub.answers import DBT, Json, inside, whole
 from integrations.connectors.datahub.gms import Answer, Gms
 from integrations.connectors.datahub.locating import is_live
 
@@ -109,7 +110,7 @@ class Discovering(Discoverer):
         return live, unread, errors
 
     def _look_up(self, urns: Sequence[str], size: int) -> Iterator[Answer]:
-        for some in chunks(urns, size):
+        for some in chunked(urns, size):
             try:
                 yield self._ask(BY_URN, urns=some)
             except TimedOut:
@@ -150,7 +151,7 @@ class Discovering(Discoverer):
 
     def _glossary(self, urns: Sequence[str]) -> tuple[list[Json], list[str]]:
         terms, errors = [], []
-        for some in chunks(urns, URNS_AT_A_TIME):
+        for some in chunked(urns, URNS_AT_A_TIME):
             answer = self.gms.graphql(datasets.GLOSSARY, urns=some)
             terms += whole(answer.data.get("entities") or (), answer)
             errors += _errors(answer, "glossary terms")

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
+from more_itertools import chunked
+
 from integrations.connectors.base import CatalogError, Table
 from integrations.connectors.base.checking import (
     Assertion,
@@ -17,7 +19,7 @@ from integrations.connectors.base.checking import (
     Wanted,
 )
 from integrations.connectors.datahub import locating, urns
-from integrations.connectors.datahub.answers import DBT, Json, chunks, dbt_siblings, failures, inside, siblings
+from integrations.connectors.datahub.answers import DBT, Json, dbt_siblings, failures, inside, siblings
 from integrations.connectors.datahub.gms import Gms
 
 CANDIDATES_AT_A_TIME = 500
@@ -60,7 +62,7 @@ class Fitness:
     def check(self, subjects: Sequence[Subject]) -> list[Facts]:
         options = [_candidates(subject) for subject in subjects]
         every = dict.fromkeys(urn for each in options if isinstance(each, list) for urn in each)
-        for some in chunks(list(every), CANDIDATES_AT_A_TIME):
+        for some in chunked(every, CANDIDATES_AT_A_TIME):
             self._ask(self.presence, PRESENCE, some)
         chosen = [self._choose(each) if isinstance(each, list) else each for each in options]
         if self.wanted.changes or self.wanted.assertions:
@@ -100,7 +102,7 @@ class Fitness:
         """Deleted assertions leave a page after it is cut, so only `total` tells whether there is another."""
         start = 0
         while pending:
-            for some in chunks(pending, 2 * DATASETS_AT_A_TIME):
+            for some in chunked(pending, 2 * DATASETS_AT_A_TIME):
                 self._read_history_page(some, start)
             start += ASSERTIONS_AT_A_TIME
             pages = {urn: self.history[urn].entity.pop("assertions", None) or {} for urn in pending}

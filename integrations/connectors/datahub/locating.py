@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from more_itertools import chunked
+
 from integrations.connectors.base import Location, Table, Unmatched
 from integrations.connectors.datahub import urns
 from integrations.connectors.datahub.gms import Gms
@@ -46,8 +48,8 @@ def locate(find: Callable[[Sequence[str]], Found], tables: Sequence[Table]) -> l
 def find_in_gms(gms: Gms, wanted: Sequence[str]) -> Found:
     pages: dict[str, str] = {}
     problem = ""
-    for start in range(0, len(wanted), URNS_AT_A_TIME):
-        answer = gms.graphql(EXISTING, urns=wanted[start : start + URNS_AT_A_TIME])
+    for some in chunked(wanted, URNS_AT_A_TIME):
+        answer = gms.graphql(EXISTING, urns=some)
         if answer.errors:
             problem = answer.problem
             continue

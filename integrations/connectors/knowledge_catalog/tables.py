@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from more_itertools import chunked
+
 from integrations.connectors.base import Term
 from integrations.connectors.knowledge_catalog import entries, names, records, waiting
 from integrations.connectors.knowledge_catalog.foundations import PROPERTIES, TAGS, Foundations
@@ -137,9 +139,8 @@ class TableSync:
         return {key: data for key, data in sorted(wanted.items()) if not data or data != self.record.aspects.get(key)}
 
     def _write_aspects(self) -> None:
-        differing = list(self._differing_aspects().items())
-        for start in range(0, len(differing), KEYS_IN_A_REQUEST):
-            self._write_some(dict(differing[start : start + KEYS_IN_A_REQUEST]))
+        for some in chunked(self._differing_aspects().items(), KEYS_IN_A_REQUEST):
+            self._write_some(dict(some))
 
     def _write_some(self, aspects: dict[str, Any]) -> None:
         first, *others = aspects

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from typing import Any
 from uuid import UUID
+
+from more_itertools import chunked
 
 from tenants import bulk
 from tenants.assets.facts import SHOWN_FIELDS
@@ -32,8 +33,8 @@ def describe_tables(descriptions: Sequence[Description], asset_ids: Mapping[str 
     by_asset = defaultdict(list)
     for description in descriptions:
         by_asset[asset_ids[description.table]].append(description)
-    remaining, changed = iter(by_asset), []
-    while batch := list(islice(remaining, BATCH_SIZE)):
+    changed = []
+    for batch in chunked(by_asset, BATCH_SIZE):
         assets = []
         for asset in DataAsset.objects.filter(id__in=batch).prefetch_related("links"):
             before = asset.own

@@ -2,6 +2,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
+import tenants.fields
 import tenants.ids
 
 
@@ -36,7 +37,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.UUIDField(default=tenants.ids.new_id, editable=False, primary_key=True, serialize=False)),
                 ("name", models.CharField(max_length=255)),
-                ("entries", models.JSONField(default=dict)),
+                ("entries", tenants.fields.LargeJSONField(default=dict)),
                 ("complete_at", models.BigIntegerField(default=0)),
                 (
                     "asset",
@@ -73,7 +74,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("counts", models.JSONField()),
-                ("checks", models.JSONField()),
+                ("checks", tenants.fields.LargeJSONField()),
                 ("partial", models.BooleanField(default=False)),
                 ("retired", models.JSONField(default=list)),
                 ("url", models.TextField(blank=True)),

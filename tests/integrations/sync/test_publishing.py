@@ -2,9 +2,14 @@
 
 import hashlib
 import json
+import threading
 
 import pytest
 
+from integrations.connectors.base import Temporary
+from integrations.connectors.datahub.connector import DataHub
+from integrations.models import Placement
+from integrations.sync import publishing
 from tests.standins.datahub.reads import dataset_urn
 from tests.support.api import ago, report
 
@@ -304,3 +309,30 @@ def test_requests_and_queries_grow_with_batches_not_results(
 
     assert datahub.count() <= 8
     assert {delivery["status"] for delivery in api.deliveries(integration)} == {"delivered"}
+
+
+@pytest.mark.parametrize("interruption", ["pause", "outage"])
+def test_a_backlog_stops_at_the_slice_under_way_and_loses_nothing(
+    api, datahub, integration, worker, monkeypatch, interruption
+):
+    path, names = f"catalog-integrations/{integration['id']}", [f"shop.public.t{n}" for n in range(24)]
+    api.change(path, config={"mode": "ASYNC", "max_threads": 2})  # one round of six batches of four
+    monkeypatch.setattr(publishing, "BATCHES_IN_A_SLICE", 2)
+    api.post("validation-results", [report(name, checks={"id": "failed"}) for name in names])
+    publish, one_at_a_time = DataHub.publish, threading.Lock()
+
+    def interrupt_and_publish(connector, updates):
+        if interruption == "outage":
+            raise Temporary("It is down.")
+        with one_at_a_time:
+            api.change(path, enabled=False)
+        return publish(connector, updates)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(DataHub, "publish", interrupt_and_publish)
+        worker.run_due()
+    assert Placement.objects.count() == 8
+
+    api.change(path, enabled=True)
+    worker.settle()
+    assert [len(datahub.run_events(dataset_urn(name))) for name in names] == [1] * 24

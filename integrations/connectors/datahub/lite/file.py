@@ -12,6 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
+from more_itertools import chunked
+
 from integrations.connectors.base import NeedsPerson, Temporary
 from integrations.connectors.datahub.lite.settings import LiteSettings
 from integrations.http.reply import read_json
@@ -51,16 +53,14 @@ class Session:
     def run_for(self, sql: str, listed: Sequence[Any], *values: Any) -> list[Any]:
         """`{}` in the SQL stands for the listed values, which come before the others."""
         rows = []
-        for start in range(0, len(listed), VALUES_AT_A_TIME):
-            some = listed[start : start + VALUES_AT_A_TIME]
+        for some in chunked(listed, VALUES_AT_A_TIME):
             rows += self.run(sql.format(",".join("?" * len(some))), *some, *values)
         return rows
 
     def insert(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
         """`{}` in the SQL stands for the rows."""
         at_a_time = VALUES_AT_A_TIME // len(rows[0]) if rows else 1
-        for start in range(0, len(rows), at_a_time):
-            some = rows[start : start + at_a_time]
+        for some in chunked(rows, at_a_time):
             marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
             self.run(sql.format(marks), *(value for row in some for value in row))
 
