@@ -63,7 +63,14 @@ class Bench(RunningHub):
 
     def processes(self, having=""):
         children = psutil.Process(self.process.pid).children(recursive=True)
-        return [each for each in children if having in " ".join(each.cmdline())]
+        return [each for each in children if having in _command_of(each)]
+
+
+def _command_of(process):
+    try:
+        return " ".join(process.cmdline())
+    except psutil.NoSuchProcess:  # PostgreSQL's come and go with connections
+        return ""
 
 
 def linked_assets(api, count):
