@@ -96,6 +96,10 @@ class Migration(migrations.Migration):
                 ),
                 ("handle", models.JSONField(help_text="Of the catalog's job that it waits for.", null=True)),
                 ("give_up_at", models.DateTimeField(null=True)),
+                (
+                    "may_land_until",
+                    models.DateTimeField(help_text="A write timed out, and may yet be applied.", null=True),
+                ),
                 ("catalog_id", models.TextField(blank=True)),
                 ("error", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),

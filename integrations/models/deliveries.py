@@ -50,6 +50,7 @@ class Delivery(models.Model):
     suspect_since = models.DateTimeField(null=True, help_text="It failed, and the fault may be its own or not.")
     handle = models.JSONField(null=True, help_text="Of the catalog's job that it waits for.")
     give_up_at = models.DateTimeField(null=True)
+    may_land_until = models.DateTimeField(null=True, help_text="A write timed out, and may yet be applied.")
 
     catalog_id = models.TextField(blank=True)
     error = models.TextField(blank=True)

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from more_itertools import chunked, partition
 
-from integrations.connectors.base import CatalogError, NeedsPerson, Refused, ServerFault
+from integrations.connectors.base import CatalogError, NeedsPerson, Refused, ServerFault, TimedOut
 from integrations.sync.parcels import Parcel
 from integrations.sync.turns import Turn, as_catalog_error, from_thread
 
@@ -25,6 +25,7 @@ class Dispatch(Generic[Answer]):
         self.answers: list[tuple[Parcel, Answer]] = []
         self.refused: list[tuple[Parcel, Refused]] = []
         self.faulted: list[tuple[Parcel, ServerFault]] = []
+        self.timed_out: list[Parcel] = []
         self.stop: CatalogError | None = None
         self._faults_in_a_row = 0
 
@@ -63,6 +64,7 @@ class Dispatch(Generic[Answer]):
             elif isinstance(error, ServerFault):
                 self._on_fault(batch, call, error)
             else:
+                self.timed_out += batch if isinstance(error, TimedOut) else ()
                 self.stop = error
 
     def _on_refusal(self, batch: list[Parcel], call: Call[Answer], error: Refused) -> None:

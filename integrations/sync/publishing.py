@@ -162,7 +162,10 @@ def send_badges(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> No
             rounds.append(this)
             yield this.parcels, sender(update_for)
 
-    _settle(Dispatch[Outcome](turn).send_as_they_come(slices()), rounds, settlement)
+    dispatch = Dispatch[Outcome](turn).send_as_they_come(slices())
+    if not publisher.keeps_history:
+        settlement.may_land_late(dispatch.timed_out)
+    _settle(dispatch, rounds, settlement)
 
 
 def _prepare_badges(this: Round) -> UpdateMaker | None:

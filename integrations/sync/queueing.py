@@ -59,7 +59,7 @@ def queue(
 def _supersede(integration: CatalogIntegration, kind: DeliveryKind, asset_ids: list[UUID], now: datetime) -> None:
     """One that was tried stays, since it alone remembers that the catalog may have applied it."""
     waiting = integration.deliveries.filter(
-        asset_id__in=asset_ids, kind=kind, status=DeliveryStatus.PENDING, attempts=0, run_id=None
+        asset_id__in=asset_ids, kind=kind, status=DeliveryStatus.PENDING, attempts=0, run_id=None, may_land_until=None
     )
     Delivery.objects.filter(id__in=_unlocked(waiting)).update(status=DeliveryStatus.SUPERSEDED, finished_at=now)
 

@@ -26,12 +26,14 @@ from integrations.sync.turns import Turn
 from tenants import bulk
 
 DELIVERY_FIELDS = (
-    "status", "due_at", "strikes", "suspect_since", "handle", "give_up_at", "catalog_id", "error", "finished_at",
+    "status", "due_at", "strikes", "suspect_since", "handle", "give_up_at", "may_land_until", "catalog_id", "error",
+    "finished_at",
 )  # fmt: skip
 PLACEMENT_FIELDS = ("catalog_id", "memory", "delivered_at", "not_found", "refusal")
 # A batch that keeps breaking the catalog waits by itself, and the lane soon tries other work.
 PAUSE_BEFORE_OTHER_WORK = timedelta(seconds=3)
 WARNINGS_KEPT = 10
+LATEST_LANDING = timedelta(minutes=5)  # after we stopped waiting for the reply
 
 
 class Settlement:
@@ -42,6 +44,7 @@ class Settlement:
         self.began_at = timezone.now()
         self._deliveries: dict[UUID, Delivery] = {}
         self._placements: dict[UUID, Placement] = {}
+        self._repeats: list[Delivery] = []
         self._retracted: list[UUID] = []
         self._found_at_last: list[UUID] = []
         self._exported: list[UUID] = []
@@ -63,6 +66,12 @@ class Settlement:
     def postpone(self, parcel: Parcel, until: datetime) -> None:
         for delivery in self._touch(parcel.deliveries):
             delivery.due_at = until
+
+    def may_land_late(self, parcels: Iterable[Parcel]) -> None:
+        for parcel in parcels:
+            if parcel.handle is None:  # asking after a job writes nothing
+                for delivery in self._touch(parcel.deliveries):
+                    delivery.may_land_until = timezone.now() + LATEST_LANDING
 
     def unplace(self, parcel: Parcel) -> None:
         """Nothing of its asset is in the catalog any more. It stays pending."""
@@ -121,6 +130,7 @@ class Settlement:
         with turn.writing():
             linking.store_locations(turn.integration, self._locations, self._gone)
             self._store_rows()
+            bulk.insert(self._repeats)
             if self._retracted:
                 Placement.objects.filter(id__in=self._retracted).delete()
             if self._found_at_last:
@@ -167,6 +177,7 @@ class Settlement:
         if not parcel.itemized:
             (self._exported if placement.purpose == Purpose.METADATA else self._found_at_last).append(parcel.asset_id)
             self._finish(parcel, parcel.deliveries[:-1], DeliveryStatus.SUPERSEDED)
+            self._repeat_after_late_writes(parcel)
             placement.not_found = ""
         if done.location:
             self._locations[parcel.asset_id] = done.location
@@ -181,6 +192,16 @@ class Settlement:
                 self.turn.journal.warning(warning)
             # With no run to list them, they would be in the hub's own log alone.
             parcel.deliveries[-1].error = self.turn.journal.redact(" ".join(done.warnings[:WARNINGS_KEPT]))
+
+    def _repeat_after_late_writes(self, parcel: Parcel) -> None:
+        """The catalog cannot refuse an older status that lands on top of this one, so this one is sent again."""
+        *older, newest = parcel.deliveries
+        until = max((each.may_land_until for each in older if each.may_land_until), default=None)
+        if until and until > timezone.now() and newest.kind != DeliveryKind.RETRACT:
+            of_asset = {"asset_id": newest.asset_id, "asset_name": newest.asset_name, "kind": DeliveryKind.STANDING}
+            self._repeats.append(
+                Delivery(integration=self.turn.integration, due_at=until, may_land_until=until, **of_asset)
+            )
 
     def _waiting(self, parcel: Parcel, waiting: Waiting) -> None:
         now = timezone.now()

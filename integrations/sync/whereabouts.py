@@ -40,6 +40,7 @@ def whereabouts(organization: Organization, assets: Sequence[DataAsset]) -> dict
         for each in Placement.objects.filter(asset_id__in=ids, integration__in=integrations).defer("memory")
     }
     pending = Delivery.objects.filter(asset_id__in=ids, integration__in=integrations, status=DeliveryStatus.PENDING)
+    pending = pending.exclude(attempts=0, may_land_until__isnull=False)  # these repeat what is shown
     waiting = {
         (asset_id, integration_id): error
         for asset_id, integration_id, error in pending.exclude(kind=DeliveryKind.PROFILE)

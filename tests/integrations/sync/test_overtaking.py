@@ -7,6 +7,8 @@ from django.utils import timezone
 
 from integrations import tasks
 from integrations.connectors import connectors
+from integrations.http import client
+from integrations.http.errors import TimedOut
 from integrations.models import Lane
 from tenants.schemas import enter_organization
 from tests.support.api import report
@@ -84,6 +86,36 @@ def test_a_worker_that_lost_its_lease_does_not_have_the_last_word(api, connected
     worker.settle()
 
     assert [*shown, catalog.status()] == ["passed", "failed"]
+
+
+@on("atlan")
+@pytest.mark.parametrize("newer_results", [1, 2])
+def test_a_pass_that_timed_out_and_lands_late_does_not_have_the_last_word(
+    api, connected, worker, monkeypatch, newer_results
+):
+    catalog, integration = connected
+    api.record(checks=FAILING)
+    worker.settle()
+    respond, held = catalog.standin.respond, []
+
+    def keep_the_write_for_later(request):
+        return held.append(request) if "entity/bulk" in request.target else respond(request)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(catalog.standin, "respond", keep_the_write_for_later)
+        patch.setattr(client, "_explain", lambda *_, **__: TimedOut("No answer."))  # with no wait for a real one
+        api.record()
+        worker.drain()
+    Lane.objects.update(not_before=timezone.now())
+    for _ in range(newer_results):
+        api.record(checks=FAILING)
+        worker.drain()
+    assert (catalog.status(), api.asset()["catalogs"]["atlan"]["reason"]) == ("failed", None)
+    respond(held[0])
+    assert catalog.status() == "passed"
+
+    worker.settle()
+    assert (catalog.status(), api.integration(integration)["pending_deliveries"]) == ("failed", 0)
 
 
 @on("alation")
