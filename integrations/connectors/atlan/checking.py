@@ -6,7 +6,7 @@ from functools import partial
 
 from integrations.connectors.atlan.api import Api
 from integrations.connectors.atlan.custom_metadata import DETAILS, LAST_RUN, STATUS, CustomMetadata, MetadataSet
-from integrations.connectors.atlan.locating import Locator
+from integrations.connectors.atlan.locating import RULES_FAILED, Locator
 from integrations.connectors.atlan.publishing import RESULT, result_for
 from integrations.connectors.atlan.reading import CERTIFICATE, deprecation_note, is_deprecated
 from integrations.connectors.atlan.search import TABLE_TYPES, Entity, Search
@@ -35,7 +35,7 @@ class Checking(Checker):
 
     def _facts(self, wanted: Wanted, guids: Sequence[str]) -> list[Facts]:
         metadata = self.custom_metadata.existing() if wanted.assertions else None
-        attributes = [*CERTIFICATE, RESULT, RULES_RAN_AT, *(metadata.attributes if metadata else ())]
+        attributes = [*CERTIFICATE, RESULT, RULES_FAILED, RULES_RAN_AT, *(metadata.attributes if metadata else ())]
         return [
             Facts(
                 id=guid,
@@ -64,7 +64,9 @@ def _assertions(table: Entity, metadata: MetadataSet | None) -> tuple[Assertion,
                 hub_url=metadata.read(table, DETAILS) or "",
             )
         )
-    if shown and (shown != ours or ran_at):
+    if table[RULES_FAILED]:
+        assertions.append(Assertion("Atlan's own rules", "failed", _moment(ran_at)))
+    elif shown and (shown != ours or ran_at):
         assertions.append(
             Assertion("Atlan's quality status", "passed" if shown == "PASS" else "failed", _moment(ran_at))
         )

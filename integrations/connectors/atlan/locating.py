@@ -20,6 +20,8 @@ from integrations.connectors.base import Location, Table, Unmatched
 
 NAME_PARTS = ("databaseName", "schemaName", "name")
 IDENTITY = (*NAME_PARTS, "qualifiedName", "connectorName", "connectionQualifiedName")
+RULES_FAILED = "assetDQRuleFailedCount"  # of Atlan's own
+BEFORE_A_WRITE = (*IDENTITY, RULES_FAILED)
 # These platforms have no level above the schema, and Atlan fills it with a constant that nobody types.
 FILLER_DATABASES = {"mysql": "def", "mariadb": "def", "athena": "awsdatacatalog", "hive": "default"}
 # A search takes about a thousand terms at most.
@@ -39,12 +41,13 @@ class Locator:
         self.seen: dict[str, Entity] = {}  # in this turn, by guid
 
     def locate(self, tables: Sequence[Table]) -> list[Location | Unmatched]:
-        linked = self.search.by_guid(TABLE_TYPES, (each.catalog_id for each in tables if each.catalog_id), IDENTITY)
+        guids = (each.catalog_id for each in tables if each.catalog_id)
+        linked = self.search.by_guid(TABLE_TYPES, guids, BEFORE_A_WRITE)
         unlinked = [table for table in tables if not table.catalog_id]
         named: dict[str, Entity] = {}
         for some in chunked(unlinked, TABLES_AT_A_TIME):
             query = any_of([self._query(table) for table in some])
-            named |= {each.guid: each for each in self.search.everything(TABLE_TYPES, [query], IDENTITY)}
+            named |= {each.guid: each for each in self.search.everything(TABLE_TYPES, [query], BEFORE_A_WRITE)}
         self.seen |= linked | named
 
         by_last_part: dict[str, list[Entity]] = {}
@@ -110,9 +113,11 @@ def missing(guid: str, *, gone: bool = False) -> Unmatched:
 def _readings(table: Table) -> list[dict[str, str]]:
     """The ways to take its name apart, since a part may have dots of its own."""
     words = table.name.split(".")
-    database = table.source.config.get("database")
+    database, schema = table.source.config.get("database"), table.source.config.get("default_schema")
+    if table.source.platform in FILLER_DATABASES:
+        database, schema = None, schema or database
     if len(words) <= len(NAME_PARTS):
-        implied = {"databaseName": database} if database and table.source.platform not in FILLER_DATABASES else {}
+        implied = {part: value for part, value in (("databaseName", database), ("schemaName", schema)) if value}
         return [implied | dict(zip(NAME_PARTS[-len(words) :], words, strict=True))]
     return [
         dict(zip(NAME_PARTS, map(".".join, (words[:first], words[first:second], words[second:])), strict=True))

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from integrations.connectors.atlan.api import Api, error_code, object_in
 from integrations.connectors.atlan.custom_metadata import DETAILS, PASS_RATE, STATUS, CustomMetadata, MetadataSet
-from integrations.connectors.atlan.locating import IDENTITY, Locator, missing
+from integrations.connectors.atlan.locating import BEFORE_A_WRITE, RULES_FAILED, Locator, missing
 from integrations.connectors.atlan.search import TABLE_TYPES, Entity, Search
 from integrations.connectors.base import (
     Done,
@@ -67,7 +67,7 @@ class Publishing(Publisher):
     def _read(self, updates: Sequence[Update]) -> dict[str, Entity]:
         """A write must repeat a table's names, so old ones would undo a rename. It lands on an archived table too."""
         seen = self.locator.seen
-        attributes = [*IDENTITY, RESULT, SCORE]
+        attributes = [*BEFORE_A_WRITE, RESULT, SCORE]
         leaving = {update.table.catalog_id for update in updates if not update.standing}
         if leaving and (metadata := self.custom_metadata.existing()):
             attributes += metadata.attributes
@@ -112,7 +112,9 @@ class Publishing(Publisher):
 def _change(update: Update, table: Entity, metadata: MetadataSet) -> dict[str, Any]:
     """With its real guid this cannot create a table, and without a `status` it cannot restore one."""
     if standing := update.standing:
-        quality: dict[str, Any] = {RESULT: result_for(status_word(standing)), SCORE: standing.pass_rate}
+        # The status is also the roll-up of Atlan's own rules, and our pass must not hide their failure.
+        result = "FAIL" if table[RULES_FAILED] else result_for(status_word(standing))
+        quality: dict[str, Any] = {RESULT: result, SCORE: standing.pass_rate}
     else:
         quality = dict.fromkeys(_still_ours(update, table, metadata))
     return {
@@ -131,7 +133,11 @@ def _still_ours(update: Update, table: Entity, metadata: MetadataSet) -> list[st
     if status is None:
         return []
     same_score = table[SCORE] is not None and abs(table[SCORE] - float(pass_rate)) < 0.001
-    return [name for name, same in ((RESULT, table[RESULT] == result_for(status)), (SCORE, same_score)) if same]
+    scored_down = not same_score and table[SCORE] not in (None, 100)
+    # One FAIL looks like another, so it stays if there is a sign that someone else has one too.
+    fails_for_another = table[RESULT] == "FAIL" and (table[RULES_FAILED] or scored_down)
+    same_result = table[RESULT] == result_for(status) and not fails_for_another
+    return [name for name, same in ((RESULT, same_result), (SCORE, same_score)) if same]
 
 
 def _done(update: Update) -> Done:

@@ -43,14 +43,16 @@ class Reading(Discoverer):
                 return Page()
             widths = accumulate(table["columnCount"] or 0 for table in tables[1:])
             tables = tables[: 1 + sum(width <= MAX_COLUMNS_IN_A_PAGE for width in widths)]
-            return self._page(tables, self._ambiguous(tables), list(position.after(tables)))
+            homeless = {table.connection for table in tables if self._home(table) is None}
+            return self._page(tables, self._ambiguous(tables), homeless, list(position.after(tables)))
 
     def read_datasets(self, ids: Sequence[str]) -> Page:
         with self.api.pace.of("discovery"):
-            return self._page(list(self.search.by_guid(TABLE_TYPES, ids, OF_A_TABLE).values()), set())
+            return self._page(list(self.search.by_guid(TABLE_TYPES, ids, OF_A_TABLE).values()), set(), set())
 
-    def _page(self, listed: list[Entity], ambiguous: set[str], next_cursor: Any = None) -> Page:
-        tables = [table for table in listed if table.guid not in ambiguous]
+    def _page(self, listed: list[Entity], ambiguous: set[str], homeless: set[str], next_cursor: Any = None) -> Page:
+        """It skips the `ambiguous` tables, and those of the `homeless` connections."""
+        tables = [table for table in listed if table.guid not in ambiguous and table.connection not in homeless]
         errors = []
         try:
             emails = self._emails({user for table in tables for user in table["ownerUsers"] or ()})
@@ -68,7 +70,7 @@ class Reading(Discoverer):
                 id=table.guid,
                 name=name_of(table),
                 url=self.api.page_of(table.guid),
-                datasource=self._datasources.get(table.connection, ""),
+                datasource=self._home(table) or "",
                 platform=table["connectorName"] or "",
                 description=_description(table),
                 owner_email=_first(emails.get(user) for user in table["ownerUsers"] or ()),
@@ -81,19 +83,32 @@ class Reading(Discoverer):
             )
             for table in tables
         ]
-        twins = sorted({table.connection for table in listed if table.guid in ambiguous})
+        twins = {table.connection for table in listed if table.guid in ambiguous} - homeless
+        reasons = dict.fromkeys(twins, "another connection has tables of the same names")
+        reasons |= dict.fromkeys(homeless, "`connections` names others of its platform, but not this one")
         return Page(
             datasets=datasets,
             terms=list(terms.values()),
             next_cursor=next_cursor,
             errors=errors,
             warnings=[
-                f"Tables of {connection} were skipped as ambiguous: another connection has tables of the same names. "
+                f"Tables of {connection} were skipped as ambiguous: {reason}. "
                 "Name each connection's datasource under `connections`, or link their assets by hand."
-                for connection in twins
+                for connection, reason in sorted(reasons.items())
             ],
             skipped=len(listed) - len(tables),
         )
+
+    def _home(self, table: Entity) -> str | None:
+        """Its datasource; "" for any of its platform; None if that would let in one that has other connections."""
+        if named := self._datasources.get(table.connection):
+            return named
+        taken = self._datasources.values()
+        alike = [source for source in self.api.context.sources if source.platform == table["connectorName"]]
+        free = [source.name for source in alike if source.name not in taken and str(source.id) not in taken]
+        if len(free) == len(alike):
+            return ""
+        return free[0] if len(free) == 1 else None
 
     def _ambiguous(self, tables: list[Entity]) -> set[str]:
         """Those with a twin in another connection. To take either would be to guess where results belong."""

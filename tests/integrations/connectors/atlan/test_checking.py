@@ -53,6 +53,12 @@ def test_a_newer_standing_overtakes_our_own_status_but_not_that_of_atlans_rules(
     assert failed(*check(api, "shop.public.orders")) == ["assertion"]
 
 
+def test_a_failing_rule_of_atlans_own_counts_whatever_the_status_says(api, atlan):
+    atlan.add_table(assetDQResult="PASS", assetDQRuleFailedCount=2)
+
+    assert failed(*check(api, "shop.public.orders")) == ["assertion"]
+
+
 def test_a_status_that_the_hub_never_writes_is_no_pass(api, atlan):
     ours = atlan.add_set("Catalog Hub", {"Status": "string"})
     table = atlan.entities[atlan.add_table()]

@@ -89,6 +89,29 @@ def test_a_bare_name_is_not_looked_for_outside_its_datasources_database(api, atl
     assert result_of(atlan, guid) == "PASS"
 
 
+@pytest.mark.parametrize(
+    ("platform", "config", "wrong", "right"),
+    [
+        ("postgres", {"default_schema": "public"}, "shop.staging.orders", "shop.public.orders"),
+        ("mysql", {"database": "shop"}, "def.staging.orders", "def.shop.orders"),
+    ],
+)
+def test_a_bare_name_is_not_looked_for_outside_its_datasources_schema(
+    api, atlan, worker, platform, config, wrong, right
+):
+    api.create("datasources", name="shop", type=platform, config=config)
+    asset = api.create("assets", datasource="shop", name="orders")
+    elsewhere = atlan.add_table(wrong, f"default/{platform}/1")
+    api.create("validation-results", **report() | {"asset": asset["id"]})
+    worker.drain()
+    assert result_of(atlan, elsewhere) is None
+
+    guid = atlan.add_table(right, f"default/{platform}/1")
+    api.create("validation-results", **report() | {"asset": asset["id"]})
+    worker.drain()
+    assert result_of(atlan, guid) == "PASS"
+
+
 def test_a_missing_archived_or_ambiguous_table_is_unmatched_until_it_is_linked_by_hand(api, atlan, integration, worker):
     atlan.archive(atlan.add_table("shop.public.old"))
     atlan.add_table("shop.public.elsewhere", "default/snowflake/1")
@@ -166,6 +189,35 @@ def test_deleting_an_asset_takes_away_only_what_we_put_there(api, atlan, worker,
 
     assert (result_of(atlan, guid), atlan.read_back(guid).asset_external_d_q_score_value) == (left, None)
     assert atlan.custom_metadata(guid) == {"Note": "Theirs"}
+
+
+@pytest.mark.parametrize("ours", ["passed", "failed"])
+def test_a_failure_of_atlans_own_rules_is_neither_painted_over_nor_taken_away(api, atlan, worker, ours):
+    guid = atlan.add_table(assetDQResult="FAIL", assetDQRuleFailedCount=1)
+    asset = api.record(checks={"id": ours})["asset"]
+    worker.drain()
+    assert (result_of(atlan, guid), atlan.custom_metadata(guid)["Status"]) == ("FAIL", ours.upper())
+
+    api.delete(f"assets/{asset['id']}")
+    worker.drain()
+    assert (result_of(atlan, guid), atlan.custom_metadata(guid)) == ("FAIL", {})
+
+
+def test_a_failure_that_another_organization_wrote_with_a_set_of_its_own_stays(api, other_api, atlan, worker):
+    guid = atlan.add_table()
+    asset = api.record(checks={"id": "failed"})["asset"]
+    worker.drain()
+    other_api.create("datasources", name="warehouse", type="postgres")
+    settings = {"endpoint": atlan.url, "auth_token": atlan.token, "config": {"custom_metadata_set": "Theirs"}}
+    other_api.create("catalog-integrations", kind="atlan", **settings)
+    other_api.record(checks=FAILING)
+    worker.drain()
+
+    api.delete(f"assets/{asset['id']}")
+    worker.drain()
+
+    assert (result_of(atlan, guid), atlan.read_back(guid).asset_external_d_q_score_value) == ("FAIL", 75)
+    assert atlan.custom_metadata(guid) == {}
 
 
 def test_deleting_an_asset_leaves_what_another_organization_wrote_since(api, other_api, atlan, worker):

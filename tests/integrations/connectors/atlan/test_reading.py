@@ -118,6 +118,21 @@ def test_discovery_does_not_guess_between_connections(api, atlan, integration, w
     assert [api.asset(datasource=name)["external_urn"]["atlan"] for name in homes.values()] == [primary, replica]
 
 
+def test_a_datasource_that_names_its_connection_takes_no_table_from_another(api, atlan, integration, worker, path):
+    replica = atlan.add_table(connection=REPLICA)
+    atlan.now += 1
+    primary = atlan.add_table()
+    api.create("assets", datasource="warehouse", name="shop.public.orders")
+    api.change(path, config={"connections": [{"qualified_name": POSTGRES, "datasource": "warehouse"}]})
+    run = worker.sync(api, integration)
+    assert (api.asset()["external_urn"], run["counts"]["skipped"]) == ({"atlan": primary}, 1)
+    assert REPLICA in run["warnings"][0]
+
+    api.create("datasources", name="replica", type="postgres")
+    worker.sync(api, integration)
+    assert api.asset(datasource="replica")["external_urn"] == {"atlan": replica}
+
+
 def test_a_platform_without_databases_keeps_its_two_part_names(api, atlan, integration, worker):
     api.create("datasources", name="app", type="mysql")
     api.create("assets", datasource="app", name="shop.orders")
