@@ -59,22 +59,22 @@ class Publishing(Publisher):
         if not table.catalog_id:
             return Location(project, confirmed=False)
         if _project_of(table.catalog_id) != project:
-            return Unmatched(f"The linked insight is not in the asset's project, {project}. Clear the link.")
+            return Location(table.catalog_id, confirmed=False)  # for `_publish` to refuse
         return Location(table.catalog_id, self.api.page_of(table.catalog_id))
 
     def _publish(self, update: Update) -> Outcome:
         table, project = update.table, self._project(update.table)
         if not update.standing:
-            self._remove_all_but(None, update)
-            return Done(memory={})
+            return self._retract(update)
+        if not table.confirmed and table.catalog_id != project:
+            self._remove_all_but(None, update)  # it would no longer be kept up to date
+            return Unmatched(f"The linked insight is not in the asset's project, {project}. Clear the link.", memory={})
         insight = insights.insight(table, update.standing, self.api.site)
         address = self._known(update)
         if address and self.api.update(address, insight):
-            self._remove_all_but(address, update)
-            return Done(memory={"insight": address}, location=Location(address, self.api.page_of(address)))
+            return self._keep(address, update, {})
         if table.confirmed:
-            if not address:  # the asset has moved to another project
-                self._remove_all_but(None, update)
+            self._remove_all_but(address, update)  # the asset may have left its project, or been linked wrongly
             # The engine drops the link and asks again, and then one is made in the right place.
             return Unmatched(f"data.world no longer has the insight {table.catalog_id}.", gone=True)
         try:
@@ -98,11 +98,25 @@ class Publishing(Publisher):
                 raise
             if is_retry:  # a create that timed out may yet land, so the next write looks once more
                 memory["attempts"] = [project, project]
-        self._remove_all_but(address, update)
-        return Done(memory=memory | {"insight": address}, location=Location(address, self.api.page_of(address)))
+        return self._keep(address, update, memory)
 
-    def _remove_all_but(self, kept: str | None, update: Update) -> None:
-        """What an earlier attempt made twice, or in a project that the asset has left."""
+    def _keep(self, address: str, update: Update, memory: dict[str, Any]) -> Done:
+        warnings = self._remove_all_but(address, update)
+        location = Location(address, self.api.page_of(address))
+        return Done(memory=memory | {"insight": address}, location=location, warnings=warnings)
+
+    def _retract(self, update: Update) -> Done:
+        # In a project that the token cannot see, a delete is answered as if the insight were gone.
+        if _project_of(update.memory.get("insight", "")) == self._default_project:
+            try:
+                self._require(self._default_project)
+            except NoSuchProject:
+                raise no_such_project(self._default_project) from None
+        self._remove_all_but(None, update)
+        return Done(memory={})
+
+    def _remove_all_but(self, kept: str | None, update: Update) -> tuple[str, ...]:
+        """What an earlier attempt made twice, or in a project that the asset has left. Returns warnings."""
         attempts = list(update.memory.get("attempts", ()))
         if kept and _project_of(kept) in attempts:
             attempts.remove(_project_of(kept))  # this one
@@ -110,13 +124,15 @@ class Publishing(Publisher):
         for project in set(attempts):
             with contextlib.suppress(NoSuchProject, Forbidden):
                 addresses.update(self._ours(project, update.table))
-        for address in filter(None, addresses - {kept}):
+        warnings = []
+        for address in sorted(filter(None, addresses - {kept})):
             try:
                 self.api.delete(address)
             except Forbidden as error:
-                if not kept:
+                if not update.standing:
                     raise
-                self.api.context.journal.warning(f"The old insight {address} could not be removed. {error}")
+                warnings.append(f"The old insight {address} could not be removed. {error}")
+        return tuple(warnings)
 
     def _known(self, update: Update) -> str | None:
         """The address of its insight, if it has one where it belongs."""

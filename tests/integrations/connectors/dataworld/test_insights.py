@@ -143,6 +143,44 @@ def test_an_insight_that_is_linked_by_hand_replaces_ours(api, dataworld, integra
     assert [(each.id, each.description[:6]) for each in dataworld.insights()] == [(chosen, "FAILED")]
 
 
+@pytest.mark.parametrize("link", [f"{PROJECT}/typo", "acme/finance/typo"])
+def test_a_wrong_link_leaves_no_old_pass_behind(api, dataworld, integration, worker, link):
+    path = f"assets/{api.record()['asset']['id']}"
+    worker.drain()
+    api.change(path, external_urn={"dataworld": link})
+    api.record(checks=FAILING)
+    worker.drain()
+    assert (api.deliveries(integration)[0]["status"], dataworld.insights()) == ("unmatched", [])
+
+    api.change(path, external_urn={"dataworld": None})
+    worker.drain()
+    assert [each.description[:6] for each in dataworld.insights()] == ["FAILED"]
+
+
+def test_an_old_project_that_is_closed_does_not_keep_the_insight_from_the_new_one(api, dataworld, integration, worker):
+    api.record()
+    worker.drain()
+    dataworld.read_only.add(PROJECT)
+    dataworld.projects["acme/finance"] = {}
+    api.change(f"catalog-integrations/{integration['id']}", config={"project": "acme/finance"})
+    worker.settle()
+
+    assert (len(dataworld.insights("acme/finance")), api.integration(integration)["state"]) == (1, "ok")
+    assert "could not be removed" in api.deliveries(integration)[0]["error"]
+
+
+def test_a_removal_waits_while_the_project_is_hidden_from_the_token(api, dataworld, integration, worker):
+    asset = api.record()["asset"]
+    worker.drain()
+    hidden = dataworld.projects.pop(PROJECT)
+    api.delete(f"assets/{asset['id']}")
+    worker.drain()
+    dataworld.projects[PROJECT] = hidden
+    worker.settle()
+
+    assert dataworld.insights() == []
+
+
 def test_a_missing_or_closed_project_fails_the_test_and_holds_the_queue(api, dataworld, integration, worker):
     path = f"catalog-integrations/{integration['id']}"
     dataworld.read_only.add(PROJECT)
