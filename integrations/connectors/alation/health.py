@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC
-from typing import Any
+from urllib.parse import urlsplit
 
 from integrations.connectors.alation import finding
 from integrations.connectors.alation.client import HEALTH, Client, Row
@@ -34,12 +34,9 @@ class Health(Publisher):
             row if isinstance(row, Unmatched) else Location(str(row["id"]), self.client.table_url(row)) for row in found
         ]
 
-    def intend(self, update: Update) -> Mapping[str, Any]:
-        row = self.located.pop(update.table.catalog_id, None)
-        return {"id": update.table.catalog_id, "key": row["key"]} if row else update.memory
-
     def publish(self, updates: Sequence[Update]) -> list[Outcome]:
-        return Publication(self.client, updates).outcomes()
+        ids = {update.table.catalog_id for update in updates} & self.located.keys()
+        return Publication(self.client, updates, {id: self.located.pop(id) for id in ids}).outcomes()
 
 
 @dataclass
@@ -61,8 +58,8 @@ class Write:
 class Publication:
     """One batch. Each step settles the writes that it can, and leaves the others to the next."""
 
-    def __init__(self, client: Client, updates: Sequence[Update]) -> None:
-        self.client, self.jobs = client, Jobs(client)
+    def __init__(self, client: Client, updates: Sequence[Update], just_read: Mapping[str, Row]) -> None:
+        self.client, self.jobs, self.just_read = client, Jobs(client), just_read
         self.writes = [
             Write(
                 each,
@@ -75,6 +72,7 @@ class Publication:
     def outcomes(self) -> list[Outcome]:
         self._settle_doubts([write for write in self.writes if write.update.handle and self._hear_from_job(write)])
         self._look_up_keys()
+        self._spare_others_values()
         # Removals first: another asset's value may be about to take the place.
         for lot in lots((each for each in self._open() if not each.update.standing), lambda each: each.failures):
             values = [{"field_key": FIELD_KEY, "object_key": write.key} for write in lot]
@@ -107,8 +105,8 @@ class Publication:
     def _settle_doubts(self, writes: Sequence[Write]) -> None:
         tables = finding.tables_by_id(self.client, (write.table_id for write in writes))
         unnamed = [write for write in writes if _missed_keys(self.jobs.read(write.update.handle["job"])) is None]
-        ours = values_on(self.client, (write.key for write in unnamed), field_key=FIELD_KEY, hide_related="true")
-        shown = {row["object_key"].lower(): [row["value_quality"], float(row["value_value"])] for row in ours}
+        ours = self._values_of(unnamed)
+        shown = {key: [row["value_quality"], float(row["value_value"])] for key, row in ours.items()}
         for write in writes:
             if not (table := tables.get(write.table_id)):
                 write.outcome = finding.gone(write.table_id)
@@ -123,14 +121,29 @@ class Publication:
                 )
 
     def _look_up_keys(self) -> None:
-        """Always for a removal: by a key from before a rename, it would succeed and remove nothing."""
-        writes = [write for write in self._open() if not (write.key and write.update.standing)]
-        tables = finding.tables_by_id(self.client, (write.table_id for write in writes))
+        """An old key may have passed to another table, and no job would say so."""
+        writes = self._open()
+        tables = finding.tables_by_id(self.client, {write.table_id for write in writes} - self.just_read.keys())
         for write in writes:
-            if table := tables.get(write.table_id):
+            if table := tables.get(write.table_id) or self.just_read.get(write.table_id):
                 write.key = table["key"]
             else:
                 write.outcome = finding.gone(write.table_id) if write.update.standing else Done(memory={})
+
+    def _spare_others_values(self) -> None:
+        """Several organizations may share an instance, and none may take away what another wrote last."""
+        removals = [write for write in self._open() if not write.update.standing]
+        links = {key: row.get("value_external_url") for key, row in self._values_of(removals).items()}
+        for write in removals:
+            table, link = write.update.table, links.get(write.key.lower())
+            our_pages = urlsplit(table.hub_url).path.partition(str(table.asset_id))[0]
+            if link and our_pages not in link:
+                write.outcome = Done(memory={})
+
+    def _values_of(self, writes: Iterable[Write]) -> dict[str, Row]:
+        """What their tables show under our field, by key in lower case."""
+        rows = values_on(self.client, (write.key for write in writes), field_key=FIELD_KEY, hide_related="true")
+        return {row["object_key"].lower(): row for row in rows}
 
     def _wait_for(self, job_id: int, writes: Iterable[Write]) -> None:
         for write in writes:

@@ -56,7 +56,7 @@ def test_a_delivery_is_pending_until_its_job_ends_and_holds_back_a_newer_one(api
 
     assert alation.health().value_quality == "ALERT"
     assert [each["status"] for each in api.deliveries(integration)] == ["delivered"] * 2
-    assert alation.count("/v2/table/") == 1
+    assert alation.count("name__iexact") == 1
 
 
 def test_each_name_finds_its_own_table_or_says_why_not(api, alation, integration, worker):
@@ -105,13 +105,14 @@ def test_a_successful_job_that_missed_a_table_delivers_nothing_to_it(api, alatio
     _, deleted, renamed, replaced = map(alation.add_table, names)
     api.post("validation-results", [report(name, finished_at=ago(hours=1)) for name in names])
     worker.settle()
-    alation.sample_size = sample_size
-    alation.remove(deleted)
-    alation.remove(replaced)
-    alation.rename(renamed, "new")
+    alation.sample_size, alation.polls_to_finish = sample_size, 99
 
     api.post("validation-results", [report(name, checks={"id": "failed"}) for name in names])
     worker.drain()
+    alation.remove(deleted)
+    alation.remove(replaced)
+    alation.rename(renamed, "new")
+    alation.polls_to_finish = 1
     alation.finish_jobs()
     alation.add_table("sales.replaced")
     worker.settle()
@@ -155,6 +156,41 @@ def test_deleting_an_asset_removes_our_value_alone_even_after_a_rename(api, alat
     worker.settle()
 
     assert list(alation.health_values) == [("other-tool.nulls", table["id"])]
+
+
+def test_deleting_an_asset_leaves_what_another_organization_wrote_since(api, other_api, alation, integration, worker):
+    alation.add_table()
+    asset = api.record()["asset"]
+    worker.settle()
+    other_api.create("datasources", name="warehouse", type="postgres", config={"alation_ds_id": 7})
+    other_api.create("catalog-integrations", kind="alation", endpoint=alation.url, auth_token=alation.token)
+    other_api.record(checks={"id": "failed"})
+    worker.settle()
+
+    api.delete(f"assets/{asset['id']}")
+    worker.settle()
+
+    assert [each["status"] for each in alation.health_values.values()] == ["ALERT"]
+    assert api.integration(integration)["pending_deliveries"] == 0
+
+
+@pytest.mark.parametrize("old_one", ["renamed", "deleted"])
+def test_the_value_stays_with_the_link_when_another_table_takes_the_key(api, alation, integration, worker, old_one):
+    old = alation.add_table()
+    api.record()
+    worker.settle()
+    if old_one == "renamed":
+        alation.rename(old, "orders_old")
+    else:
+        alation.remove(old)
+    new = alation.add_table()
+
+    api.record(checks={"id": "failed"})
+    worker.settle()
+
+    expected = (old if old_one == "renamed" else new)["id"]
+    assert [id for (_, id), value in alation.health_values.items() if value["status"] == "ALERT"] == [expected]
+    assert api.asset()["external_urn"] == {"alation": str(expected)}
 
 
 def test_one_table_shows_the_worse_of_two_assets(api, alation, integration, worker):
