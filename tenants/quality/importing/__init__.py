@@ -1,6 +1,7 @@
 """Storing what result files say. The API and the admin both call `import_files`."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,8 +45,7 @@ def import_files(uploads: Sequence["File[Any]"], fields: Mapping[str, Any]) -> I
     datasource = Datasources().get(options.datasource)
     if not uploads:
         raise ValidationError({"files": "Send one or more result files, each as the multipart field `files`."})
-    allowance = Allowance(settings.CATALOG_HUB_MAX_UPLOAD_BYTES)
-    files = [ResultFile(upload.name or "The file", upload, allowance) for upload in uploads]
+    files = list(_result_files(uploads))
     reading = read_files(files, options.validation, options.skip_unusable)
     if not _says_something(reading):
         raise NothingRan(f"Every check in {names_of(files)} was skipped. Fix what stopped them, and run them again.")
@@ -59,6 +59,15 @@ def import_files(uploads: Sequence["File[Any]"], fields: Mapping[str, Any]) -> I
         imported = _store(reading, datasource, options)
         transaction.set_rollback(options.dry_run)
     return imported
+
+
+def _result_files(uploads: Sequence["File[Any]"]) -> Iterator[ResultFile]:
+    """Files from different folders can share a name, and runs and messages know their file by it."""
+    allowance = Allowance(settings.CATALOG_HUB_MAX_UPLOAD_BYTES)
+    counts = Counter(upload.name for upload in uploads)
+    for number, upload in enumerate(uploads, 1):
+        name = upload.name or "The file"
+        yield ResultFile(f"{name} (file {number})" if counts[upload.name] > 1 else name, upload, allowance)
 
 
 def _says_something(reading: Reading) -> bool:

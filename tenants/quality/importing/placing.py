@@ -8,7 +8,7 @@ from uuid import UUID
 from django.core.exceptions import ValidationError
 
 from tenants.assets import lookup, naming
-from tenants.assets.models import DataAsset, Datasource
+from tenants.assets.models import AssetLink, DataAsset, Datasource
 from tenants.inputs import CONTROL_CHARACTERS
 from tenants.quality.importing.options import ImportOptions
 from tenants.quality.readers.reading import DataChange, Description, Reading, TableRun
@@ -55,14 +55,32 @@ class Placer:
         for depth in sorted({name.count(".") for name in wanted.values()}, reverse=True):
             created = {each.asset_id for each in found.values() if each.match == "new"}
             found |= self._find_or_create([name for name in wanted.values() if name.count(".") == depth], created)
-        fits = lookup.match_names(self.datasource, others.values(), self.env)
+        if not self.env and (abroad := [each for each in found.values() if each.env != naming.DEFAULT_ENV]):
+            reading.warnings.append(
+                f"No env was given, and these tables were found only outside {naming.DEFAULT_ENV}: "
+                f"{listing(f'{each.name} ({each.env})' for each in abroad)}. Say which is meant with --env."
+            )
+        fits = self._fits(others.values())
         return (
             {table: Landing(table, *found[name]) for table, name in wanted.items()},
             {table: fits[name][0].id for table, name in others.items() if len(fits[name]) == 1},
         )
 
+    def _fits(self, names: Collection[str]) -> dict[str, list[DataAsset]]:
+        """With no env, an asset of another env fits only if a catalog has it there.
+
+        Else a pull request's upload to DEV, if it came first, would draw production's results to itself.
+        """
+        fits = lookup.match_names(self.datasource, names, self.env or naming.DEFAULT_ENV)
+        if self.env:
+            return fits
+        abroad = lookup.match_names(self.datasource, [name for name in fits if not fits[name]], env=None)
+        links = AssetLink.objects.filter(asset_id__in={asset.id for each in abroad.values() for asset in each})
+        linked = {link.asset_id for link in links.only("asset_id", "state", "by_hand") if link.holds}
+        return fits | {name: [asset for asset in each if asset.id in linked] for name, each in abroad.items()}
+
     def _find_or_create(self, names: list[str], created_before: Collection[UUID]) -> dict[str, Found]:
-        fits = lookup.match_names(self.datasource, names, self.env)
+        fits = self._fits(names)
         if ambiguous := [lookup.ambiguity(name, fits[name]) for name in sorted(fits) if len(fits[name]) > 1]:
             advice = "Say which with --database, --schema, --env or --asset."
             raise ValidationError({"asset": [*ambiguous[:MAX_AMBIGUITIES], advice]})

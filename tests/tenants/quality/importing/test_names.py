@@ -90,6 +90,30 @@ def test_results_stay_in_their_env_and_datasource(api, warehouse):
     }
 
 
+def test_an_earlier_upload_to_dev_does_not_draw_productions_results(api, warehouse):
+    store(api, scan_of("orders"), env="dev")
+    store(api, soda_scan(soda_check(outcome="fail"), hour=1))
+    store(api, scan_of("orders", hour=2), env="dev")
+
+    assert {each["env"]: each["status"] for each in api.list("assets")} == {"PROD": "failed", "DEV": "passed"}
+
+
+def test_with_no_env_a_table_that_a_catalog_has_only_in_another_is_found_with_a_warning(api, warehouse):
+    urn = "urn:li:dataset:(urn:li:dataPlatform:postgres,shop.raw.orders,STG)"
+    add_assets(api, "shop.raw.orders", env="STG", external_urn={"datahub": urn})
+
+    reply = store(api, scan_of("orders"))
+
+    assert [each["env"] for each in reply["tables"]] == ["STG"]
+    assert "shop.raw.orders (STG)" in reply["warnings"][0]
+
+
+def test_a_file_with_no_table_is_not_taken_for_another_of_the_same_name(api, warehouse):
+    reply = upload(api, ("result.json", gx_validation()), ("result.json", gx_validation(table=None)))
+
+    assert reply.json()["asset"][0].startswith("result.json (file 2) names no table.")
+
+
 def test_a_file_that_names_no_table_needs_an_asset(api, warehouse):
     files = [("frame.json", gx_validation(table=None)), scan_of("refunds")]
 
