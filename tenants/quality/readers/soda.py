@@ -54,6 +54,7 @@ class Check:
     outcome: str = ""
     identities: dict[str, Any] = field(default_factory=dict)
     source_identity: Brief = None
+    group: Brief = None
     location: Location = Location()
     diagnostics: Diagnostics = Diagnostics()
 
@@ -111,7 +112,7 @@ def read(file: ResultFile, reading: Reading) -> None:
         partial = in_doubt or not (checks_file or reading.validation)
         reading.runs.append(TableRun(table, validation, run_id, at, checks, file.name, partial))
         if table and at and validation == f"{scan_name} {checks_file}":
-            keys = [_key_of(check["name"]) for check in checks]
+            keys = [key for check in checks for key in (check["key"], _key_of(check["name"]))]
             reading.retirements.append(Retirement(table, scan_name, keys, at, with_companions=not in_doubt))
 
 
@@ -150,11 +151,12 @@ def _evaluated(check: Check) -> Found:
     thresholds = {"fail": check.diagnostics.fail, "warn": check.diagnostics.warn}
     own_identity = check.source_identity or check.identities.get("v4")
     stored = _check(
-        check.name or line,
+        check.name.strip() or line,
         line,
         partition and partition[1],
         STATUSES.get(check.outcome.lower(), "errored"),
         {name: value for name, value in thresholds.items() if value},
+        may_name_a_group=check.group is not None,
         key=own_identity if isinstance(own_identity, str) else None,
         column=unquoted(check.column),
         observed=number(check.diagnostics.value),
@@ -165,6 +167,7 @@ def _evaluated(check: Check) -> Found:
 def _not_evaluated(scan: Scan, errors: list[str]) -> Iterator[Found]:
     """The scan's summary lists them under a line for their table, or with less indentation if they have none."""
     cause = next((short_message(error) for error in errors if error.startswith(_ACCOUNTED_FOR[0])), "")
+    has_groups = any(check.group for check in scan.checks) or any("  group by [" in log.message for log in scan.logs)
     table = partition = None
     for line in (log.message[:LONGEST_LINE].rstrip() for log in scan.logs):
         if line.endswith(NOT_EVALUATED):
@@ -173,7 +176,8 @@ def _not_evaluated(scan: Scan, errors: list[str]) -> Iterator[Found]:
             if not line.startswith(" " * 6):
                 table = partition = None
             message = f"Soda did not evaluate this check. The scan's first error: {cause}" if cause else ""
-            stored = _check(name, name, partition, "errored", {}, column=_column_in(name), message=message)
+            rule = _without_group(name) if has_groups else name
+            stored = _check(name, rule, partition, "errored", {}, has_groups, column=_column_in(rule), message=message)
             yield Found(table, _base_name(checks_file[1]) if checks_file else "", stored)
         elif heading := _TABLE_LINE.fullmatch(line):
             table, partition = unquoted(heading["table"]), heading["filter"]
@@ -191,12 +195,21 @@ def _check(
     partition: str | None,
     status: str,
     kwargs: dict[str, Any],
+    may_name_a_group: bool = False,
     key: str | None = None,
     **rest: Any,
 ) -> dict[str, Any]:
     kwargs = {"check": line, **({"filter": partition} if partition else {}), **kwargs}
-    name = f"{name} [{partition}]" if partition else name
-    return stored_check(_rule_type(line), status, kwargs, key=key or _key_of(name), name=name, **rest)
+    suffix = f" [{partition}]" if partition else ""
+    shown = _without_group(name) if may_name_a_group else name
+    return stored_check(
+        _rule_type(line), status, kwargs, key=key or _key_of(name + suffix), name=shown + suffix, **rest
+    )
+
+
+def _without_group(name: str) -> str:
+    """`group by` makes a check of each group, and puts the group's cell values in brackets after its name."""
+    return name.partition(" [")[0] if name.endswith("]") else name
 
 
 def _key_of(name: str) -> str:

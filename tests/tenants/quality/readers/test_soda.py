@@ -35,6 +35,21 @@ def test_each_checks_file_is_a_validation_wherever_it_lies():
     ]
 
 
+def test_the_values_of_a_group_are_cells_and_are_left_out_of_its_checks():
+    def of_group(label, outcome):
+        group = {"name": "Positive", "distinctLabel": label}
+        return soda_check("total > 0", outcome, name=f"Positive [{label}]", group=group)
+
+    lost = not_evaluated("orders", "Positive [cy@example.com]")
+    [run] = read(soda_scan(of_group("al@example.com", "pass"), of_group("bo@example.com", "fail"), info=lost)).runs
+    only_lost = read(soda_scan(info=["      group by [PASSED]", *lost]))
+
+    assert [check["status"] for check in run.checks] == ["passed", "failed", "errored"]
+    assert {check["name"] for check in run.checks} == {"Positive"}
+    assert len({check["key"] for check in run.checks}) == 3
+    assert "example.com" not in repr([run, only_lost])
+
+
 @pytest.mark.parametrize("own_identity", [{"identities": {"v4": "mine"}}, {"source_identity": "mine"}])
 def test_a_users_own_identity_is_the_key(own_identity):
     assert only_check(read(soda_scan(soda_check(**own_identity))))["key"] == "mine"
