@@ -126,6 +126,19 @@ class Results:
 
 
 @dataclass(frozen=True, slots=True)
+class CompiledResult:
+    unique_id: str
+    compiled_code: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class CompiledResults:
+    """The SQL can be most of run_results.json, so it is read only when the manifest is of another run."""
+
+    results: list[CompiledResult]
+
+
+@dataclass(frozen=True, slots=True)
 class CatalogColumn:
     name: str = ""
     type: str = ""

@@ -7,6 +7,7 @@ from typing import Any
 from tenants.quality.readers import streaming
 from tenants.quality.readers.dbt.artifacts import Node, Result, Results
 from tenants.quality.readers.dbt.project import BUILT_KINDS, Project, kind_of_node
+from tenants.quality.readers.dbt.targets import refuse_another_targets_manifest
 from tenants.quality.readers.errors import NothingRan, Unusable
 from tenants.quality.readers.files import ResultFile
 from tenants.quality.readers.reading import DataChange, Inventory, Reading, Retirement, TableRun
@@ -39,7 +40,7 @@ class Invocation:
 
     def read_run_results(self) -> None:
         self._refuse_if_nothing_ran()
-        self._refuse_another_targets_manifest()
+        refuse_another_targets_manifest(self.file, self.document, self.project)
         for result in self.document.results:
             kind = kind_of_node(result.unique_id)
             if kind == "unit_test":
@@ -86,23 +87,6 @@ class Invocation:
             )
         if args.empty or "--empty" in args.invocation_command.split():
             raise NothingRan(f"{self.file} is from a run with --empty, which tests no rows. Run dbt without --empty.")
-
-    def _refuse_another_targets_manifest(self) -> None:
-        """A later command may rewrite the manifest alone, which would put a dev run's passes on production's tables."""
-        if self.project.metadata.invocation_id == self.document.metadata.invocation_id:
-            return
-        nodes = self.project.nodes
-        names = [
-            (unquoted(each.relation_name), unquoted(nodes[each.unique_id].relation_name))
-            for each in self.document.results
-            if each.relation_name and each.unique_id in self.project.tables and nodes[each.unique_id].relation_name
-        ]
-        if names and all(built.lower() != listed.lower() for built, listed in names):
-            built, listed = names[0]
-            raise Unusable(
-                f"{self.file} built {built[:200]}, but {self.project.file} calls that table {listed[:200]}, so they "
-                "are of different targets. Send the manifest of the same run."
-            )
 
     def _read_test(self, result: Result) -> None:
         if not (tables := self.project.tables_of_test[result.unique_id]):

@@ -212,6 +212,21 @@ def test_results_are_not_put_on_the_tables_of_another_targets_manifest(dbt):
         read(built('"shop"."dev"."orders"'), dbt.manifest(hour=1))
 
 
+def test_a_run_of_tests_alone_tells_its_target_by_their_sql(dbt, orders):
+    on_model, on_source = dbt.test("id", orders), dbt.test("raw_id", dbt.source("orders"))
+
+    def tested(table):
+        tables = {on_model: table, on_source: '"shop"."raw"."orders"'}
+        outcomes = {id: {"status": "pass", "compiled_code": f"select id from {name}"} for id, name in tables.items()}
+        return dbt.run_results(outcomes, which="test"), dbt.manifest(hour=1)
+
+    for table in ('"shop"."analytics"."orders"', "`ANALYTICS`.`ORDERS`", "[shop].[analytics].[orders]", "(select 1)"):
+        assert read(*tested(table)).runs
+    for table in ('"shop"."dev"."orders"', "dev_shop.analytics.orders", "dev_analytics.orders"):
+        with pytest.raises(Unusable, match=r"tested \S*dev\S*orders, but .* different targets"):
+            read(*tested(table))
+
+
 def test_results_need_exactly_one_manifest(dbt, orders):
     results, manifest = dbt.build({dbt.test("id", orders): "pass"})
 
