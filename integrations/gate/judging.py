@@ -77,7 +77,9 @@ def _judge_the_rest(facts: Facts, record: Record, rules: Rules, now: datetime) -
     if rules.assertions:
         judgements["assertion"] = judge_assertions(assertions, unread, record)
     if rules.checked_within:
-        judgements["checked"] = judge_last_check([*assertions, *record.checks], unread, rules.checked_within, now)
+        # The hub's badge is dated when the standing changed, which need not be when a check ran.
+        others = [each for each in assertions if not _standing_behind(each, record)]
+        judgements["checked"] = judge_last_check([*others, *record.checks], unread, rules.checked_within, now)
     return judgements
 
 
@@ -154,9 +156,14 @@ def in_words(span: timedelta) -> str:
 
 def _is_overtaken(assertion: Assertion, record: Record) -> bool:
     """A catalog shows the hub's results seconds late, so where the hub knows better, its standing counts instead."""
-    if not (assertion.is_ours and assertion.at):
-        return False
-    return any(f"/{id}/" in assertion.hub_url and assertion.at < at for id, at in record.standing_at.items())
+    standing_at = _standing_behind(assertion, record)
+    return bool(standing_at and assertion.at and assertion.at < standing_at)
+
+
+def _standing_behind(assertion: Assertion, record: Record) -> datetime | None:
+    """If it is the badge of one of the record's assets, the time of that asset's standing."""
+    times = (at for id, at in record.standing_at.items() if f"/{id}/" in assertion.hub_url)
+    return max(times, default=None) if assertion.is_ours else None
 
 
 def _finding(check: str, judgement: Judgement, skip_unanswered: bool) -> Finding:

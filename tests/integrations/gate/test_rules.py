@@ -138,6 +138,17 @@ def test_something_must_have_checked_it_lately(api, gms, findings):
     assert findings(checked_within=SIX_HOURS)["checked"].startswith("passed: It was last checked 2 hours ago")
 
 
+def test_a_badge_that_turned_green_without_a_check_is_no_recent_check(api, gms, worker, findings):
+    urn = gms.add_dataset()
+    api.record(finished_at=ago(hours=8))
+    api.record(validation="Build", checks={"built": "errored"}, finished_at=ago(hours=1))
+    assert api.delete(f"assets/{api.asset()['id']}/validations/Build").status_code == 204
+    worker.drain()
+
+    assert gms.health(urn) == "PASS"
+    assert findings(checked_within=SIX_HOURS)["checked"].startswith("failed: It was last checked 8 hours ago")
+
+
 def test_a_result_counts_at_once_however_the_dataset_is_named(api, gms, worker, findings):
     urn = gms.add_dataset("SHOP.PUBLIC.ORDERS")
     names = ["warehouse:shop.public.orders", urn]
