@@ -1,5 +1,6 @@
 """What is asked of each dataset and term, and what the answer means. A walk runs this for every column there is."""
 
+from collections.abc import Set
 from typing import Any
 
 from integrations.connectors.base import Column, Dataset, Folder, Term
@@ -29,15 +30,16 @@ fragment Basics on Dataset {
 fragment Tags on GlobalTags { tags { tag { urn properties { name } } } }
 fragment Terms on GlossaryTerms { terms { term { urn } } }"""
 )
-GLOSSARY = """query Glossary($urns: [String!]!) { entities(urns: $urns) { urn ... on GlossaryTerm {
+SINCE_1_6 = "status { removed }"
+GLOSSARY = """query Glossary($urns: [String!]!) { entities(urns: $urns) { urn ... on GlossaryTerm { status { removed }
   properties { name description } parentNodes { nodes { urn properties { name description } } } } } }"""
 
 
 class DatasetReader:
     """Reads one entity, and notes on the way which other objects the reading rests on."""
 
-    def __init__(self, entity: Json) -> None:
-        self.entity = entity
+    def __init__(self, entity: Json, deleted_terms: Set[str] = frozenset()) -> None:
+        self.entity, self.deleted_terms = entity, deleted_terms
         self.mentions: set[str] = set()
         self.all_terms: set[str] = set()  # of the table and of its columns
 
@@ -63,7 +65,7 @@ class DatasetReader:
             terms=self._terms([entity]),
             properties=self._properties(),
             columns=self._columns(),
-            mentions=tuple(sorted(self.mentions)),
+            mentions=tuple(sorted(self.mentions | self.all_terms)),
         )
 
     def _basics(self, entity: Json) -> dict[str, Any]:
@@ -130,7 +132,7 @@ class DatasetReader:
             for each in holder["glossaryTerms"]["terms"] or ()
         }
         self.all_terms |= ids
-        return tuple(sorted(ids))
+        return tuple(sorted(ids - self.deleted_terms))
 
     def _name(self, entity: Json) -> str:
         self.mentions.add(entity["urn"])

@@ -10,6 +10,7 @@ from more_itertools import chunked
 from integrations.connectors.base import Dataset, Discoverer, Page, ServerFault, TimedOut
 from integrations.connectors.datahub import datasets
 from integrations.connectors.datahub.answers import DBT, Json, inside, whole
+from integrations.connectors.datahub.glossary import Glossary
 from integrations.connectors.datahub.gms import Answer, Gms
 from integrations.connectors.datahub.locating import is_live
 
@@ -64,16 +65,16 @@ class Discovering(Discoverer):
         return replace(page, next_cursor=at.after(scroll))
 
     def read_datasets(self, ids: Sequence[str]) -> Page:
+        self._terms_read.clear()  # one may have been deleted since, or read by a dry run, which stored none
         return self._page(*self._by_urn(ids))
 
     def read_terms(self, ids: Sequence[str]) -> Page:
-        entities, errors = self._glossary(ids)
+        entities, _, errors = self._glossary.read(ids)
         return Page(terms=[datasets.read_term(each) for each in entities if each["properties"]], errors=errors)
 
     def _ask(self, query: str, **variables: Any) -> Answer:
-        """One unknown field fails a whole query, so an older server is asked again without it."""
         answer = self.gms.graphql(query + self._facts, **variables)
-        if datasets.SINCE_1_3 in self._facts and any("FieldUndefined" in str(each) for each in answer.errors):
+        if datasets.SINCE_1_3 in self._facts and answer.lacks_a_field:
             self._facts = self._facts.replace(datasets.SINCE_1_3, "")
             return self._ask(query, **variables)
         return answer
@@ -125,38 +126,41 @@ class Discovering(Discoverer):
         return [each for each in entities if not (each["urn"].startswith(DBT) and inside(each, "siblings", "siblings"))]
 
     def _page(self, entities: list[Json], unread: int, errors: list[str]) -> Page:
-        read: list[tuple[Dataset, set[str]]] = []
+        read: list[tuple[Dataset, datasets.DatasetReader]] = []
         warnings = []
         for entity in entities:
             reader = datasets.DatasetReader(entity)
             try:
-                read.append((reader.read(self.gms.page_of(entity["urn"])), reader.all_terms))
+                read.append((reader.read(self.gms.page_of(entity["urn"])), reader))
             except ValueError:
                 warnings.append(f"{entity['urn'][:300]} was skipped: it is no dataset URN.")
-        terms, term_errors = self._glossary(sorted({id for _, ids in read for id in ids} - self._terms_read))
-        self._terms_read.update(term["urn"] for term in terms)
-        complete = [dataset for dataset, ids in read if not term_errors or ids <= self._terms_read]
+        known = self._terms_read
+        terms = self._glossary.read(sorted({id for _, reader in read for id in reader.all_terms} - known.keys()))
+        known |= {term["urn"]: True for term in terms.live} | dict.fromkeys(terms.deleted, False)
+        complete = []
+        for dataset, reader in read:
+            if not terms.errors or reader.all_terms <= known.keys():
+                deleted = {id for id in reader.all_terms if not known.get(id, True)}
+                complete.append(
+                    datasets.DatasetReader(reader.entity, deleted).read(dataset.url) if deleted else dataset
+                )
         return Page(
             datasets=complete,
-            terms=[datasets.read_term(term) for term in terms],
-            errors=errors + term_errors,
+            terms=[datasets.read_term(term) for term in terms.live],
+            errors=errors + terms.errors,
             warnings=warnings,
             skipped=unread + len(entities) - len(complete),
         )
 
     @cached_property
-    def _terms_read(self) -> set[str]:
-        """Each folder above a term costs DataHub two reads, so a term is asked for once in a turn."""
-        return set()
+    def _terms_read(self) -> dict[str, bool]:
+        """Whether each is live. Each folder above a term costs DataHub two reads, so a walk asks once in a turn."""
+        return {}
 
-    def _glossary(self, urns: Sequence[str]) -> tuple[list[Json], list[str]]:
-        terms, errors = [], []
-        for some in chunked(urns, URNS_AT_A_TIME):
-            answer = self.gms.graphql(datasets.GLOSSARY, urns=some)
-            terms += whole(answer.data.get("entities") or (), answer)
-            errors += _errors(answer, "glossary terms")
-        return terms, errors
+    @cached_property
+    def _glossary(self) -> Glossary:
+        return Glossary(self.gms)
 
 
-def _errors(answer: Answer, what: str = "datasets") -> list[str]:
-    return [f"DataHub could not read some {what} whole: {answer.problem}"] if answer.errors else []
+def _errors(answer: Answer) -> list[str]:
+    return [f"DataHub could not read some datasets whole: {answer.problem}"] if answer.errors else []

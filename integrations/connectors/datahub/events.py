@@ -30,11 +30,13 @@ DATASET_ASPECTS = LABELS | {
     "deprecation", "datasetDeprecation", "structuredProperties", "schemaMetadata", "editableSchemaMetadata",
 }  # fmt: skip
 COLUMN_ASPECTS = LABELS | {"schemaFieldKey"}
-GLOSSARY_ASPECTS = {"glossaryTermInfo", "glossaryNodeInfo"}
+GLOSSARY_ASPECTS = {"glossaryTermInfo", "glossaryNodeInfo", "glossaryNodeKey"}
 MENTIONED_ASPECTS = {
     "tagProperties", "domainProperties", "propertyDefinition", "structuredPropertyKey",
     "corpUserInfo", "corpUserEditableInfo", "corpGroupInfo", "corpGroupEditableInfo",
 }  # fmt: skip
+# Deleting or restoring one of these changes what its datasets show, with no event on them.
+DELETIONS = {("glossaryTerm", "status"), ("glossaryTerm", "glossaryTermKey"), ("structuredProperty", "status")}
 UNAVAILABLE = {
     HTTPStatus.FORBIDDEN: "The token lacks the privilege Get Metadata Change Log Events (HTTP 403). Grant it",
     HTTPStatus.NOT_FOUND: "This DataHub has no Events API (HTTP 404). Use 1.3 or later, with EVENTS_API_ENABLED",
@@ -149,7 +151,7 @@ def _note(event: Json, changes: Changes) -> None:
         changes.datasets.add(dataset)
     elif aspect in GLOSSARY_ASPECTS:
         changes.glossary.add(urn)
-    elif aspect in MENTIONED_ASPECTS:
+    elif aspect in MENTIONED_ASPECTS or (str(kind), aspect) in DELETIONS:
         changes.mentioned.add(urn)
 
 

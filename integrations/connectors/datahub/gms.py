@@ -26,6 +26,11 @@ class Answer:
     def problem(self) -> str:
         return " ".join(str(self.errors[0].get("message", "")).split())[:300] if self.errors else "no data"
 
+    @property
+    def lacks_a_field(self) -> bool:
+        """One unknown field fails a whole query, so an older server must be asked again without it."""
+        return any("FieldUndefined" in str(each) for each in self.errors)
+
 
 class Gms:
     def __init__(self, context: Context[DataHubSettings]) -> None:

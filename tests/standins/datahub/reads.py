@@ -65,6 +65,14 @@ class Reads:
         self.announce(urn, "glossaryTermInfo")
         return urn
 
+    def delete_term(self, urn, *, soft):
+        """Datasets go on naming it."""
+        if soft:
+            self.terms[urn]["status"] = {"removed": True}
+        else:
+            del self.terms[urn]
+        self.announce(urn, "status" if soft else "glossaryTermKey")
+
     def announce(self, urn, aspect, seconds_ago=0):
         created = {"time": int((time.time() - seconds_ago) * 1000), "actor": "urn:li:corpuser:datahub"}
         event = {
@@ -83,8 +91,9 @@ class Reads:
             return None
         query, variables = request.json()["query"], request.json().get("variables")
         if "schemaFieldEntity { tags" in query and self.version < (1, 3):
-            message = "Validation error (FieldUndefined) : Field 'tags' in type 'SchemaFieldEntity' is undefined"
-            return Response({"errors": [{"message": message, "extensions": {"classification": "ValidationError"}}]})
+            return _undefined("tags", "SchemaFieldEntity")
+        if "query Glossary" in query and "status" in query and self.version < (1, 6):
+            return _undefined("status", "GlossaryTerm")
         if "scrollAcrossEntities" in query:
             return self._scroll("ownership" in query, **variables)
         if "query Glossary" in query:
@@ -133,6 +142,11 @@ class Reads:
                 return Response({"errorMessage": "An unexpected error occurred"}, 500)
         events = self.change_log[start : start + int(limit)] if int(pollTimeoutSeconds) else []
         return Response({"offsetId": f"{self.epoch}+{start + len(events)}", "count": len(events), "events": events})
+
+
+def _undefined(field, type_name):
+    message = f"Validation error (FieldUndefined) : Field '{field}' in type '{type_name}' is undefined"
+    return Response({"errors": [{"message": message, "extensions": {"classification": "ValidationError"}}]})
 
 
 def _labels(tags=(), terms=()):

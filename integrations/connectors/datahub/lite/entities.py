@@ -67,7 +67,11 @@ class Entities:
                 path.append(parent)
             return [entity(each) for each in path[1:]]
 
-        return [entity(urn) | {"exists": urn in infos, "parentNodes": {"nodes": folders(urn)}} for urn in wanted]
+        statuses = self._infos(wanted, "status")
+        return [
+            entity(urn) | {"exists": urn in infos, "status": statuses.get(urn), "parentNodes": {"nodes": folders(urn)}}
+            for urn in wanted
+        ]
 
     def histories(self, wanted: Sequence[str]) -> list[Json]:
         """Each dataset's last operation, and the latest run of each of its assertions."""

@@ -183,10 +183,11 @@ def test_only_a_look_up_calls_a_dataset_gone(api, datahub, sync):
 
 def test_datahub_1_0_is_asked_without_the_fields_that_it_lacks(api, datahub, sync):
     datahub.version = (1, 0)
-    datahub.add_dataset(columns={"email": {"tags": ["PII"]}})
+    datahub.add_dataset(terms=[datahub.add_term("t1", "Email")], columns={"email": {"tags": ["PII"]}})
 
     assert sync()["status"] == "succeeded"
     assert api.asset()["columns"][0]["tags"] == ["PII"]
+    assert [term["name"] for term in api.asset()["terms"]] == ["Email"]
 
 
 def test_a_timeout_halves_the_page(api, datahub, datahub_integration, sync):

@@ -116,7 +116,7 @@ def test_discovery_reads_what_datahub_wrote(api, integration, file, worker):
             ORDERS: [
                 metadata.schema(metadata.field("id", "BIGINT"), metadata.field(zip_path)),
                 c.EditableSchemaMetadataClass([edit]),
-                metadata.terms("urn:li:glossaryTerm:order"),
+                metadata.terms("urn:li:glossaryTerm:order", "urn:li:glossaryTerm:deleted"),
                 metadata.deprecation("Use orders_v2."),
                 c.DomainsClass(["urn:li:domain:1"]),
                 c.StructuredPropertiesClass([retention]),
@@ -129,6 +129,7 @@ def test_discovery_reads_what_datahub_wrote(api, integration, file, worker):
             "urn:li:tag:7f": [c.TagPropertiesClass("PII")],
             "urn:li:domain:1": [c.DomainPropertiesClass("Sales")],
             "urn:li:glossaryTerm:order": [metadata.term_info("Order", "urn:li:glossaryNode:sales")],
+            "urn:li:glossaryTerm:deleted": [metadata.term_info("Deleted"), metadata.removed()],
             "urn:li:glossaryNode:sales": [
                 c.GlossaryNodeInfoClass("", parentNode="urn:li:glossaryNode:all", name="Sales")
             ],

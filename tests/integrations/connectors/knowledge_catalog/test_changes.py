@@ -1,5 +1,7 @@
 """Edits in DataHub, as they reach Google."""
 
+import pytest
+
 ORDERS, USERS = "acme-sales.shop.orders", "acme-people.crm.users"
 OTHERS = {"333.global.stewardship@Schema.email": {"steward": "finance"}, "333.global.datahub": {"note": "theirs"}}
 
@@ -71,6 +73,49 @@ def test_a_rename_or_a_move_keeps_every_id(live, datahub, google, console):
     live.follow()
     assert console.glossary() == {"email": ["Contact", "E-mail address"]}
     assert (console.links(ORDERS), console.links(USERS)) == ([("", "email")], [("email", "email")])
+
+
+@pytest.mark.parametrize("soft", [True, False])
+def test_a_deleted_term_loses_its_links_and_keeps_its_name(live, datahub, console, soft):
+    email = datahub.add_term("9f3c", "Email", folders=["Privacy"])
+    never_defined = "urn:li:glossaryTerm:Finance.Revenue"
+    live.describe(terms=[email, never_defined], columns={"email": {"terms": [email]}})
+    live.follow()
+
+    datahub.delete_term(email, soft=soft)
+    live.follow()
+    assert console.links(ORDERS) == [("", "revenue")]
+
+    live.describe(terms=[email, never_defined], columns={"email": {"tags": ["PII"], "terms": [email]}})
+    live.follow()
+    assert console.glossary() == {"email": ["Privacy", "Email"], "revenue": ["Revenue"]}
+
+    datahub.announce(datahub.add_term("9f3c", "Email", folders=["Privacy"]), "status" if soft else "glossaryTermKey")
+    live.follow()
+    assert console.links(ORDERS) == [("", "email"), ("", "revenue"), ("email", "email")]
+
+
+def test_a_deleted_folder_lets_go_of_its_terms_and_keeps_its_name(live, datahub, console):
+    email = datahub.add_term("t1", "Email", folders=["Privacy"])
+    live.describe(terms=[email])
+    live.follow()
+
+    [folder] = datahub.terms[email]["parentNodes"]["nodes"]
+    folder["properties"] = None
+    datahub.announce(folder["urn"], "glossaryNodeKey")
+    live.follow()
+
+    assert console.glossary() == {"email": ["Email"]}
+    assert console.categories()["privacy"].display_name == "Privacy"
+
+
+def test_an_edit_that_a_dry_run_saw_first_still_brings_its_term(live, api, datahub, datahub_integration, console):
+    live.describe(terms=[datahub.add_term("t1", "Email")])
+    api.start_sync(datahub_integration, dry_run=True)
+
+    live.follow()
+
+    assert console.links(ORDERS) == [("", "email")]
 
 
 def test_namesakes_and_a_stewards_term_are_kept_apart(live, datahub, console):
