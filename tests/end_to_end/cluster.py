@@ -85,8 +85,11 @@ class Cluster:
         if self.redis:
             self.kill(self.redis)
             return
-        with psycopg.connect(self.postgres.url, autocommit=True) as connection:
-            connection.execute("SELECT pgmq.purge_queue(queue_name) FROM pgmq.list_queues()")
+        self._execute("SELECT pgmq.purge_queue(queue_name) FROM pgmq.list_queues()")
+
+    def shorten_long_back_offs(self):
+        """Faults that pile up while no worker runs come in a row, after which a lane rightly rests for minutes."""
+        self._execute("UPDATE integrations_lane SET not_before = now() WHERE not_before > now() + interval '3 s'")
 
     def revive(self):
         """What a process manager would do for a role that gave up while the database was down."""
@@ -103,6 +106,10 @@ class Cluster:
 
     def _command(self, *arguments):
         return subprocess.run([*COMMAND, *arguments], env=self.environment, stdout=subprocess.PIPE, check=True).stdout
+
+    def _execute(self, statement):
+        with psycopg.connect(self.postgres.url, autocommit=True) as connection:
+            connection.execute(statement)
 
     def _answers(self):
         with contextlib.suppress(requests.ConnectionError):

@@ -106,6 +106,7 @@ def test_every_acknowledged_result_ends_in_the_catalog_exactly_once(broker):
 
         def is_quiet():
             cluster.revive()
+            cluster.shorten_long_back_offs()
             shown, runs = answer(api.get, path), answer(api.get, f"{path}/runs")
             return (
                 not pipeline.is_alive()
