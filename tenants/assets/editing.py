@@ -150,6 +150,7 @@ def _set_identity(asset: DataAsset, given: AssetInput, changes: Mapping[str, Any
     elif not alias and "datahub_env" in asset.catalog_config and "env" not in changes:
         env = None
     if env != asset.env:  # an env that a catalog gave stays valid, known to us or not
+        asset.needs_env = False
         try:
             asset.env = naming.known_env(env or asset.datasource.default_env)
         except ValueError as error:

@@ -59,6 +59,8 @@ def create_missing(assets: Sequence[DataAsset]) -> dict[AssetKey, UUID]:
     wanted = sorted({asset.key: asset for asset in assets}.values(), key=lambda asset: asset.key)
     if not wanted:
         return {}
+    for asset in wanted:
+        asset.needs_env = asset.env != asset.datasource.default_env
     assets_proposed.send(DataAsset, assets=wanted, links=[])
     inserted = bulk.insert_missing(wanted)
     ids = {asset.key: asset.id for asset in wanted if asset.id in inserted}

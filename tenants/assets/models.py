@@ -88,6 +88,8 @@ class DataAsset(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     datasource = models.ForeignKey(Datasource, models.PROTECT, related_name="assets", db_index=False)
     env = models.CharField(max_length=50)
+    # A result made it by naming its env. Were it found without, a pull request's pass could hide production's failure.
+    needs_env = models.BooleanField(default=False, editable=False)
     name = models.CharField(max_length=naming.MAX_NAME_LENGTH, help_text="Without the platform instance.")
     # Folded in Python, since PostgreSQL's lower() depends on the server's locale.
     folded_name = models.TextField(editable=False)

@@ -49,6 +49,10 @@ def _new_asset(datasource: Datasource, name: str, env: str | None, path: str) ->
         raise ValidationError({field_path(path, "env"): str(error)}) from None
 
 
+def _fits_without_env(asset: DataAsset) -> bool:
+    return asset.env == naming.DEFAULT_ENV or not asset.needs_env
+
+
 class Finder:
     def __init__(self, known: Mapping[str, list[DataAsset]]) -> None:
         self.known = known
@@ -60,7 +64,7 @@ class Finder:
             alike = [
                 asset
                 for asset in self.known.get(naming.fold(name), [])
-                if asset.datasource_id == datasource.id and env in (None, asset.env)
+                if asset.datasource_id == datasource.id and (asset.env == env if env else _fits_without_env(asset))
             ]
             for group in ([asset for asset in alike if asset.env == naming.DEFAULT_ENV], alike):
                 fits = [asset for asset in group if asset.name == name] or self._spelled_by_a_catalog(group)

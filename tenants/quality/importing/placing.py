@@ -8,7 +8,7 @@ from uuid import UUID
 from django.core.exceptions import ValidationError
 
 from tenants.assets import lookup, naming
-from tenants.assets.models import AssetLink, DataAsset, Datasource
+from tenants.assets.models import DataAsset, Datasource
 from tenants.inputs import CONTROL_CHARACTERS
 from tenants.quality.importing.options import ImportOptions
 from tenants.quality.readers.reading import DataChange, Description, Reading, TableRun
@@ -67,17 +67,12 @@ class Placer:
         )
 
     def _fits(self, names: Collection[str]) -> dict[str, list[DataAsset]]:
-        """With no env, an asset of another env fits only if a catalog has it there.
-
-        Else a pull request's upload to DEV, if it came first, would draw production's results to itself.
-        """
+        """With no env, another env is searched only for what PROD lacks."""
         fits = lookup.match_names(self.datasource, names, self.env or naming.DEFAULT_ENV)
         if self.env:
             return fits
         abroad = lookup.match_names(self.datasource, [name for name in fits if not fits[name]], env=None)
-        links = AssetLink.objects.filter(asset_id__in={asset.id for each in abroad.values() for asset in each})
-        linked = {link.asset_id for link in links.only("asset_id", "state", "by_hand") if link.holds}
-        return fits | {name: [asset for asset in each if asset.id in linked] for name, each in abroad.items()}
+        return fits | {name: [asset for asset in each if not asset.needs_env] for name, each in abroad.items()}
 
     def _find_or_create(self, names: list[str], created_before: Collection[UUID]) -> dict[str, Found]:
         fits = self._fits(names)

@@ -117,6 +117,20 @@ def test_unusual_values_are_kept_as_they_came(api):
     assert stored == check | {"key": stored["key"], "column": "", "message": "x" * 1000}
 
 
+def test_with_no_env_a_name_finds_an_asset_that_was_set_up_in_another_but_none_that_a_result_made(api, warehouse):
+    api.create("assets", datasource="warehouse", name="staged", env="STG")
+    in_dev = {"asset": {"datasource": "warehouse", "name": "orders", "env": "DEV"}}
+    api.create(RESULTS, **report() | in_dev)
+    gate = {"catalog": "hub", "datasets": [{"datasource": "warehouse", "table": "orders"}]}
+    assert api.post("catalog-checks", gate).json()["passed"] is False
+
+    api.post(RESULTS, [report(name, checks={"id": "failed"}) for name in ("staged", "orders")])
+    api.create(RESULTS, **report() | in_dev)
+
+    shown = sorted((each["name"], each["env"], each["status"]) for each in api.list("assets"))
+    assert shown == [("orders", "DEV", "passed"), ("orders", "PROD", "failed"), ("staged", "STG", "failed")]
+
+
 def test_an_asset_is_given_by_id_by_a_short_name_or_with_its_env(api, warehouse):
     api.change(f"datasources/{warehouse['id']}", config={"database": "shop", "default_schema": "public"})
     asset = api.record()["asset"]

@@ -98,9 +98,8 @@ def test_an_earlier_upload_to_dev_does_not_draw_productions_results(api, warehou
     assert {each["env"]: each["status"] for each in api.list("assets")} == {"PROD": "failed", "DEV": "passed"}
 
 
-def test_with_no_env_a_table_that_a_catalog_has_only_in_another_is_found_with_a_warning(api, warehouse):
-    urn = "urn:li:dataset:(urn:li:dataPlatform:postgres,shop.raw.orders,STG)"
-    add_assets(api, "shop.raw.orders", env="STG", external_urn={"datahub": urn})
+def test_with_no_env_an_asset_that_was_set_up_in_another_is_found_with_a_warning(api, warehouse):
+    add_assets(api, "shop.raw.orders", env="STG")
 
     reply = store(api, scan_of("orders"))
 
