@@ -43,7 +43,7 @@ class Absorber:
         self.matcher = Matcher(integration)
         self.links = AssetLink.objects.filter(kind=integration.kind)
 
-    def absorb(self, page: Page) -> Absorbed:
+    def absorb(self, page: Page, *, in_a_walk: bool = False) -> Absorbed:
         renamed_on = glossary.store_terms(self.integration.kind, page.terms)
         datasets = {dataset.id: dataset for dataset in page.datasets}
         readings = {id: orjson.dumps(dataset) for id, dataset in datasets.items()}
@@ -63,8 +63,17 @@ class Absorber:
             matches = self.matcher.match(list(datasets.values()), linked)
             outcome.no_datasource, outcome.warnings = matches.no_datasource, matches.warnings
             changed = self._write(matches, {id: (dataset, readings[id]) for id, dataset in datasets.items()}, outcome)
+            if in_a_walk and changed:
+                changed -= self._there_all_along(changed - set(linked.values()))
         assets_changed.send(DataAsset, asset_ids=list(changed | renamed_on))
         return outcome
+
+    def _there_all_along(self, newly_linked: set[UUID]) -> set[UUID]:
+        """What a datasource's first walk finds is new to the hub, but is no edit in the catalog."""
+        if not (walked_at := self.integration.last_synced_at):
+            return newly_linked
+        unwalked = DataAsset.objects.filter(id__in=newly_linked, datasource__created_at__gt=walked_at)
+        return set(unwalked.values_list("id", flat=True))
 
     def mark_gone(self, ids: Collection[str]) -> list[str]:
         """Return the names of the assets that lost their table. Nothing is deleted: results outlive it."""

@@ -89,7 +89,7 @@ class Walk:
 
     def _absorb(self, page: Page) -> Absorbed:
         with self._undone_in_a_dry_run():
-            absorbed = self.absorber.absorb(page)
+            absorbed = self.absorber.absorb(page, in_a_walk=True)
         self.turn.recover()
         for error in page.errors:
             runs.note_error(self.journal, error)

@@ -230,3 +230,15 @@ def test_another_organizations_edits_stay_out(live, other_api, google):
     live.initialize()
 
     assert google.requests == []
+
+
+def test_the_first_walk_exports_nothing_and_a_later_one_what_is_new(live, discover, google, console):
+    live.describe(columns={"email": {"tags": ["PII"]}})
+    discover()
+    live.work()
+    assert google.writes == []
+
+    live.describe(USERS, columns={"email": {"tags": ["PII"]}})
+    discover()
+    live.work()
+    assert (console.tags(ORDERS), console.tags(USERS)) == ({}, {"email": {"PII": "true"}})
