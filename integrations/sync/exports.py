@@ -67,7 +67,7 @@ class Exports:
                 said[asset_id][kind] = word
         gone = set(links.filter(kind=target, state=LinkState.GONE).exclude(said={}).values_list("asset_id", flat=True))
         return {
-            id: facts.derive(own, said[id])
+            id: facts.derive(own if self.exporter.exports_word_of(facts.HUB) else {}, said[id])
             for id, own in DataAsset.objects.filter(id__in=asset_ids).values_list("id", "own")
             # A table that only this catalog ever spoke of, and that was deleted there, is not made again.
             if id not in gone or said[id] or any(own.values())

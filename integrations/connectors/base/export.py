@@ -44,7 +44,7 @@ class Exporter(ABC):
     waits_for_jobs = True
 
     def exports_word_of(self, kind: str) -> bool:
-        """Whether what this other catalog said of a table is passed on."""
+        """Whether what this other catalog, or the hub itself, said of a table is passed on."""
         return True
 
     def identity_of(self, table: Table) -> Hashable:

@@ -118,6 +118,16 @@ def test_an_edit_that_a_dry_run_saw_first_still_brings_its_term(live, api, datah
     assert console.links(ORDERS) == [("", "email")]
 
 
+def test_a_tag_that_datahub_never_had_stays_in_the_hub(live, api, console):
+    live.describe(columns={"email": {"tags": ["PII"]}})
+    live.follow()
+
+    api.change(f"assets/{api.asset(ORDERS)['id']}", columns=[{"name": "email", "tags": ["Ours"]}])
+    live.work()
+
+    assert console.tags(ORDERS) == {"email": {"PII": "true"}}
+
+
 def test_namesakes_and_a_stewards_term_are_kept_apart(live, datahub, console):
     first = datahub.add_term("t1", "Net Revenue")
     live.describe(terms=[first])
