@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from integrations.connectors.alation import finding
 from integrations.connectors.alation.client import SCHEMAS, Client, NoSuchObject, Row
@@ -18,7 +18,6 @@ class Comparison:
         self.found = finding.find(client, [item.table for item in self.items], self._places)
         self.columns = finding.columns_of(client, (row for row in self.found if isinstance(row, dict)))
         self.schema_keys = self._schema_keys(item.table for item, row in self._pairs() if row is None)
-        self._claimed: dict[Hashable, str] = {}
 
     def plans(self) -> list[Plan | Unmatched]:
         self._note_fetched([row for item, row in self._pairs() if isinstance(row, dict) and not item.handle])
@@ -35,11 +34,12 @@ class Comparison:
         return [*places_of(table), *filter(None, [self.scope.home_of(table)])]
 
     def _update(self, item: Export, row: Row) -> Plan | Unmatched:
-        if not (self.scope.keeps(row) if item.table.catalog_id else self.scope.holds(row)):
+        may_be_renamed = item.table.catalog_id and self.scope.home_of(item.table)
+        if not (self.scope.keeps(row) if may_be_renamed else self.scope.holds(row)):
             return Unmatched(f"Alation has it as {row['key']}, which is outside the scope.")
         plan = Plan(item, row["ds_id"], self.client.context.settings.sync_descriptions)
         plan.update(row, self.columns[row["id"]])
-        return self._claim(row["id"], plan)
+        return plan
 
     def _creation(self, item: Export) -> Plan | Unmatched:
         home, ds_id = self.scope.home_of(item.table), ds_id_of(item.table.source)
@@ -49,13 +49,7 @@ class Comparison:
             return Unmatched("Its name has a double quote, which Alation's keys cannot hold.")
         plan = Plan(item, ds_id, self.client.context.settings.sync_descriptions)
         plan.create(home, self.schema_keys[ds_id].get(home.schema.lower()))
-        return self._claim((ds_id, str(home).lower()), plan)
-
-    def _claim(self, target: Hashable, plan: Plan) -> Plan | Unmatched:
-        first = self._claimed.setdefault(target, plan.item.table.name)
-        if first == plan.item.table.name:
-            return plan
-        return Unmatched(f"It stands for the same table in Alation as {first}, which is exported in its place.")
+        return plan
 
     def _schema_keys(self, tables: Iterable[Table]) -> dict[int, dict[str, str]]:
         """By each data source that exists, then by name in lower case."""

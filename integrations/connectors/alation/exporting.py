@@ -17,6 +17,7 @@ from integrations.connectors.alation.names import ds_id_of
 from integrations.connectors.alation.planning import Plan, Stage
 from integrations.connectors.alation.scope import Scope
 from integrations.connectors.base import Done, Export, Exporter, Location, Outcome, Rejected, Table, Waiting
+from integrations.connectors.base.claims import outclaimed
 
 
 @dataclass
@@ -60,8 +61,12 @@ class Exporting(Exporter):
             for item in items
             if any(job.running for job in _jobs_of(item, jobs))
         }
-        due = [_with_known_id(item, jobs) for item in items if item.table.asset_id not in steps]
-        for item, plan in zip(due, Comparison(self.client, self.scope, due).plans(), strict=True):
+        due = [item for item in items if item.table.asset_id not in steps]
+        plans = Comparison(self.client, self.scope, [_with_known_id(item, jobs) for item in due]).plans()
+        keys = [plan.key if isinstance(plan, Plan) else None for plan in plans]
+        for at, unmatched in outclaimed(self.client.context.memory.ledger, due, keys).items():
+            plans[at] = unmatched
+        for item, plan in zip(due, plans, strict=True):
             steps[item.table.asset_id] = self._next_step(plan, jobs, dry_run) if isinstance(plan, Plan) else plan
         _start((step for step in steps.values() if isinstance(step, Attempt)), jobs)
         return [

@@ -47,6 +47,11 @@ class Plan:
         self.descriptions = Descriptions(self.item.memory)
 
     @property
+    def key(self) -> str:
+        """The table's, whether or not it exists yet."""
+        return (self.table["key"] if self.table else self.new_key).lower()
+
+    @property
     def stage(self) -> Stage:
         return min(change.stage for change in self.changes)
 

@@ -14,7 +14,7 @@ from integrations.connectors.alation.fields import Tagger
 from integrations.connectors.alation.names import UNKNOWN_TYPE
 from integrations.connectors.alation.scope import Area, Scope
 from integrations.connectors.alation.settings import AlationSettings
-from integrations.connectors.base import Column, Dataset, Discoverer, Page
+from integrations.connectors.base import Column, Dataset, Discoverer, Page, Table
 from integrations.connectors.base.html_text import html_to_text
 
 TABLES_IN_A_PAGE = 200
@@ -75,6 +75,10 @@ class Reading(Discoverer):
                 break
         next_cursor = {"listing": queries[at], "page": following, "unmet": unmet} if at < len(listings) else None
         return replace(self._page_of(list(tables.values())), next_cursor=next_cursor, errors=errors, warnings=warnings)
+
+    def looks_up(self, table: Table) -> bool:
+        """The listing had every table that is in scope by its own name, so only the asset's name is left to count."""
+        return self.scope.home_of(table) is not None
 
     def read_datasets(self, ids: Sequence[str]) -> Page:
         tables = finding.tables_by_id(self.client, ids)

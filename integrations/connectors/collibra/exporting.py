@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from integrations.connectors.base import Column, Done, Export, Exporter, Outcome, Rejected, Unmatched
+from integrations.connectors.base.claims import outclaimed
 from integrations.connectors.base.descriptions import TABLE, Descriptions
 from integrations.connectors.base.html_text import tidy
 from integrations.connectors.collibra.assets import Asset
@@ -87,13 +88,16 @@ class Exporting(Exporter):
             by_name = find_tables(self.collibra, [replace(tables[at], catalog_id="") for at in lost])
             for at, target in zip(lost, by_name, strict=True):
                 targets[at] = target
-        linked = {table.catalog_id for table in tables}
-        for at, (table, target) in enumerate(zip(tables, targets, strict=True)):
-            if isinstance(target, Asset) and not table.catalog_id and target.id in linked:
-                targets[at] = Unmatched(f"Collibra's {target.name} is linked to another asset.")
-            elif isinstance(target, Place) and not self._can_name(target):
+        for at, target in enumerate(targets):
+            if isinstance(target, Place) and not self._can_name(target):
                 targets[at] = Unmatched("Its name cannot be parsed as a database, perhaps a schema, and a table.")
-        return targets
+        losers = outclaimed(self.collibra.client.context.memory.ledger, items, list(map(self._key_of, targets)))
+        return [losers.get(at, target) for at, target in enumerate(targets)]
+
+    def _key_of(self, target: Asset | Place | Unmatched) -> str | None:
+        if isinstance(target, Place):
+            return f"{target.domain_id} {_full_name(self.collibra, target).lower()}"
+        return target.id if isinstance(target, Asset) else None
 
     def _can_name(self, place: Place) -> bool:
         names = self.collibra.names

@@ -2,6 +2,7 @@ from copy import deepcopy
 
 import pytest
 
+from integrations.connectors.alation.connector import Alation
 from tenants.assets.models import DataAsset, Datasource
 from tenants.schemas import inside
 from tests.standins.server import Fault
@@ -226,3 +227,36 @@ def test_a_full_batch_of_tables_takes_under_100_requests_each_way(api, alation, 
         run = worker.sync(api, integration, direction=direction)
         assert (run["status"], run["counts"]["seen"], len(alation.objects["column"])) == ("succeeded", 500, 5000)
         assert len(alation.requests) < 100
+
+
+@pytest.mark.parametrize("batch_size", [500, 1])
+def test_of_two_assets_for_one_table_that_with_its_id_is_exported(
+    api, alation, add_asset, export, monkeypatch, batch_size
+):
+    monkeypatch.setattr(Alation, "batch_size", batch_size)
+    table = alation.add_table("sales.orders", {"id": "int"})
+    add_asset("staging.sales.orders", {"id": "text"})
+    chosen = add_asset("prod.sales.orders", {"id": "bigint"}, config={"catalog": {"catalog_obj_id": str(table["id"])}})
+    export()
+    writes = len(alation.writes())
+
+    run = export()
+
+    assert (changes(run), len(alation.writes())) == ({"unchanged": 1, "skipped": 1}, writes)
+    assert "same table as prod.sales.orders" in run["warnings"][0]
+    assert alation.column("sales.orders.id")["column_type"] == "bigint"
+
+    api.delete(f"assets/{chosen['id']}")
+    export()
+    export()
+    assert alation.column("sales.orders.id")["column_type"] == "text"
+
+
+def test_catalog_obj_id_leads_into_the_scope_but_not_out_of_it(api, alation, add_asset, integration, export, worker):
+    for ours, theirs in (("staging.orders", "sales.orders"), ("staging.pay", "hr.salaries")):
+        add_asset(ours, {"id": "int"}, config={"catalog": {"catalog_obj_id": str(alation.add_table(theirs)["id"])}})
+
+    assert changes(export()) == {"updated": 1, "skipped": 1}
+    assert list(alation.objects["column"]) == ["7.sales.orders.id"]
+    worker.sync(api, integration)
+    assert api.asset("staging.pay")["external_urn"] == {}

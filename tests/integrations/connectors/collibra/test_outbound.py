@@ -5,6 +5,7 @@ import math
 import pytest
 
 from integrations.connectors.collibra import jobs
+from integrations.connectors.collibra.connector import Collibra
 from tests.standins.collibra import IMPORT
 from tests.standins.collibra.model import (
     COLUMN,
@@ -196,3 +197,19 @@ def test_a_job_whose_reply_was_lost_makes_no_duplicate_and_its_description_stays
     sync.outbound()
 
     assert collibra.named("sales.orders").value("Description") == "Second"
+
+
+@pytest.mark.parametrize("batch_size", [1000, 1])
+def test_of_two_assets_for_one_table_that_with_its_id_is_exported(collibra, sync, monkeypatch, batch_size):
+    monkeypatch.setattr(Collibra, "batch_size", batch_size)
+    table = collibra.add_table("sales.orders", ["id"])
+    sync.asset("sales.orders", {"id": "text"})
+    sync.inbound()
+    sync.asset("sales.chosen", {"id": "bigint"}, config={"catalog": {"catalog_obj_id": table.id}})
+    sync.outbound()
+    written = len(collibra.jobs)
+
+    [warning] = sync.outbound()["warnings"]
+
+    assert (len(collibra.jobs), collibra.named("sales.orders.id").value(DATA_TYPE)) == (written, "bigint")
+    assert "same table as sales.chosen" in warning
