@@ -1,10 +1,12 @@
 """A table's standing as one Data Quality Metric, which is tied to it and lies in the quality domain.
 
 Memory has, by the metric's external id: `shown`, for each that may show a result, its name, its domain and the
-`values` that it is known to have; and `obsolete`, those whose status we set and so must set back.
+`values` that it is known to have (or `unsent`, before the first attempt); and `obsolete`, those whose status we set and
+so must set back. While a job empties the metric of a table that cannot be written to, `unmatched` has the reason.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from integrations.connectors.base import Done, Location, Outcome, Publisher, Table, Unmatched, Update
@@ -36,10 +38,11 @@ class Publishing(Publisher):
         key, shown = self._key(update), update.memory.get("shown", {})
         if not self._has_news(update) or shown.get(key, {}).get("values") == _values(update):
             return update.memory
-        return {**update.memory, "shown": shown | {key: self._metric(update)}}
+        unsent = key not in shown or (shown[key].get("unsent") and not update.tried_before)
+        return {**update.memory, "shown": shown | {key: self._metric(update) | ({"unsent": True} if unsent else {})}}
 
     def publish(self, updates: Sequence[Update]) -> Sequence[Outcome]:
-        return self.jobs.write(updates, self._plan_metrics)
+        return list(map(_as_it_ended, self.jobs.write(updates, self._plan_metrics)))
 
     def _plan_metrics(self, updates: Sequence[Update]) -> list[Plan | Outcome]:
         tables = {update.table.asset_id: update.table for update in updates if self._has_news(update)}
@@ -53,8 +56,11 @@ class Publishing(Publisher):
         key = self._key(update) if isinstance(table, Asset) else None
         shown, obsolete = update.memory.get("shown", {}), set(update.memory.get("obsolete", ()))
         stale = {other: metric for other, metric in shown.items() if other != key}
-        if isinstance(table, Place | Unmatched):
-            return _unmatched(table)
+        unmatched = _unmatched(table) if isinstance(table, Place | Unmatched) else None
+        if unmatched and unmatched.gone:  # the engine drops the link, and then has the metric emptied
+            return unmatched
+        if unmatched and all(metric.get("unsent") for metric in stale.values()):
+            return replace(unmatched, memory={**update.memory, "shown": {}})
         if update.standing and table is None and not stale:
             return Unmatched(NO_DOMAIN)
 
@@ -63,6 +69,8 @@ class Publishing(Publisher):
         unsure = {other: metric | {"values": None} for other, metric in stale.items()}
         meanwhile = {"shown": shown | unsure, "obsolete": sorted(obsolete)}
         landed: dict[str, Any] = {"shown": {}, "obsolete": sorted(obsolete - {key})}
+        if unmatched:
+            landed["unmatched"] = unmatched.reason
         if key:
             landed["shown"] = {key: self._metric(update) | {"values": _values(update)}}
             if update.resend or landed["shown"][key] != shown.get(key):
@@ -108,6 +116,14 @@ def _values(update: Update) -> dict[str, str]:
     """`Result` has no third state, so a check that could not run is a failure."""
     assert update.standing
     return {RESULT: "false" if update.standing.failing else "true", PASS_RATE: f"{update.standing.pass_rate:g}"}
+
+
+def _as_it_ended(outcome: Outcome) -> Outcome:
+    """Emptying a metric does not deliver the result."""
+    if not (isinstance(outcome, Done) and outcome.memory and "unmatched" in outcome.memory):
+        return outcome
+    memory = dict(outcome.memory)
+    return Unmatched(memory.pop("unmatched"), memory=memory)
 
 
 def _unmatched(found: Place | Unmatched) -> Unmatched:
