@@ -72,7 +72,11 @@ class Assets:
         return [asset for asset in map(Asset.of, rows) if self.is_a(asset, self.types.table)], following
 
     def search(
-        self, domain_id: str, texts: Collection[str], keep: Callable[[Asset], bool], type_ids: Collection[str] = ()
+        self,
+        domain_id: str | None,
+        texts: Collection[str],
+        keep: Callable[[Asset], bool],
+        type_ids: Collection[str] = (),
     ) -> list[Asset]:
         """Of the assets whose name has one of `texts` in it, and perhaps of others, those to `keep`."""
         filters = _filters(domain_id, type_ids)

@@ -51,7 +51,8 @@ class Exporting(Exporter):
         """It adds to `fetched` the tables that the run has yet to hear of."""
         collibra = self.collibra
         targets = self._targets(items, dry_run)
-        new = [target for target in targets if isinstance(target, Place)]
+        choices = {at: self._places_for(items[at]) for at, target in enumerate(targets) if isinstance(target, Place)}
+        new = [place for places in choices.values() for place in places]
         types = {type.id for type in (collibra.attributes.description, collibra.attributes.data_type) if type}
         reading = collibra.tables.read(
             [target for target in targets if isinstance(target, Asset)],
@@ -68,13 +69,16 @@ class Exporting(Exporter):
         hierarchy = Hierarchy(collibra, [*new, *orphans.values()])
 
         plans: list[Plan | Outcome] = []
-        for item, target in zip(items, targets, strict=True):
+        for at, (item, target) in enumerate(zip(items, targets, strict=True)):
             planner = _TablePlanner(collibra, item, reading, hierarchy)
             try:
                 if isinstance(target, Asset):
                     plans.append(planner.update(reading.tables[target.id], orphans.get(target.id)))
+                elif isinstance(target, Place):
+                    place = hierarchy.likeliest(choices[at])
+                    plans.append(hierarchy.outside_the_scope(place) or planner.create(place))
                 else:
-                    plans.append(planner.create(target) if isinstance(target, Place) else target)
+                    plans.append(target)
             except NameTaken as error:
                 plans.append(Rejected(str(error)))
         return plans
@@ -99,6 +103,10 @@ class Exporting(Exporter):
             return f"{target.domain_id} {_full_name(self.collibra, target).lower()}"
         return target.id if isinstance(target, Asset) else None
 
+    def _places_for(self, item: Export) -> list[Place]:
+        """Edge gives each schema a domain, so several entries may list one database."""
+        return list(filter(self._can_name, self.collibra.scope.places(item.table.source, item.table.name)))
+
     def _can_name(self, place: Place) -> bool:
         names = self.collibra.names
         return names.is_table_name(_full_name(self.collibra, place), place.parts[-1])
@@ -118,14 +126,15 @@ class Exporting(Exporter):
 
 
 def _full_name(collibra: Instance, place: Place) -> str:
-    return place.prefix + collibra.names.separator.join(place.parts)
+    return place.name(collibra.names.separator)
 
 
 class _TablePlanner:
     """The commands for one table. Each names only the attributes that change, since it overwrites those it names."""
 
     def __init__(self, collibra: Instance, item: Export, reading: Reading, hierarchy: Hierarchy) -> None:
-        self.collibra, self.item, self.namesakes, self.hierarchy = collibra, item, reading.namesakes, hierarchy
+        self.collibra, self.item, self.hierarchy = collibra, item, hierarchy
+        self.namesakes, self.leftovers = reading.namesakes, reading.leftovers
         self.descriptions = Descriptions(item.memory, html=getattr(collibra.attributes.description, "is_html", True))
         self.shared: list[Command] = []
         self.commands: list[Command] = []
@@ -140,8 +149,7 @@ class _TablePlanner:
         self._put_in_parent(command, place)
         self._describe(command, self.item.description, Details())
         self.commands.append(command)
-        for column in self.item.columns:
-            self._create_column(column, command, place.domain_id, name)
+        self._columns(self.leftovers.get((place.domain_id, name.lower()), {}), command, place.domain_id, name)
         return self._plan(Done(change="created"))
 
     def update(self, table: TableThere, missing_parent: Place | None) -> Plan:
@@ -153,17 +161,19 @@ class _TablePlanner:
         if self._describe(command, self.item.description, table.details):
             self.details.append("description")
         self._add_if_it_changes(command)
-
-        ours = {column.name for column in self.item.columns}
-        spelled_otherwise = {name.lower(): each for name, each in table.columns.items() if name not in ours}
-        for column in self.item.columns:
-            there = table.columns.get(column.name) or spelled_otherwise.pop(column.name.lower(), None)
-            if there is None:
-                self._create_column(column, command, table.asset.domain_id, table.asset.name)
-            elif there.asset.domain_id in self.collibra.scope.domain_ids:
-                self._update_column(column, there, command)
+        self._columns(table.columns, command, table.asset.domain_id, table.asset.name)
         location = self.collibra.location(table.asset.id)
         return self._plan(Done(change="updated" if self.commands else "unchanged", location=location))
+
+    def _columns(self, theirs: dict[str, ColumnThere], table: Command, domain_id: str, table_name: str) -> None:
+        ours = {column.name for column in self.item.columns}
+        spelled_otherwise = {name.lower(): each for name, each in theirs.items() if name not in ours}
+        for column in self.item.columns:
+            there = theirs.get(column.name) or spelled_otherwise.pop(column.name.lower(), None)
+            if there is None:
+                self._create_column(column, table, domain_id, table_name)
+            elif there.asset.domain_id in self.collibra.scope.domain_ids:
+                self._update_column(column, there, table)
 
     def _plan(self, done: Done) -> Plan:
         memory, details, warnings = self.descriptions.memory(landed=True), tuple(self.details), tuple(self.warnings)

@@ -1,15 +1,17 @@
 """The Database and Schema that a table belongs in: those that Collibra has, else new ones."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from integrations.connectors.base import Unmatched
 from integrations.connectors.collibra.assets import Asset
 from integrations.connectors.collibra.client import Row
 from integrations.connectors.collibra.details import Related
 from integrations.connectors.collibra.instance import Instance
 from integrations.connectors.collibra.jobs import Command, amend, named, upsert
 from integrations.connectors.collibra.names import Place
+from integrations.connectors.collibra.other_domains import OtherDomains
 
 
 class NameTaken(Exception):
@@ -40,10 +42,23 @@ class Hierarchy:
         to_database = Related(self.types.database_has_schema, "source")
         details = collibra.details.read(schemas, (), [to_database])
         self._database_ids = {id: min(details[id].related[to_database], default=None) for id in schemas}
+        self._elsewhere = OtherDomains(collibra, [place for place in places if not self._has_parent_of(place)])
+
+    def likeliest(self, places: Sequence[Place]) -> Place:
+        """Of those that the scope has for a new table, the first whose domain has its parent, else its neighbours."""
+        return min(places, key=lambda each: (not self._has_parent_of(each), not self._elsewhere.has_neighbours(each)))
+
+    def outside_the_scope(self, place: Place) -> Unmatched | None:
+        """If Collibra has this very table with its schema, in another domain."""
+        if table := self._elsewhere.table_at(place):
+            return Unmatched(f"Collibra has it in domain {table.domain_id}, where the scope does not cover it.")
+        return None
 
     def parent_of(self, place: Place) -> Parent:
         """Raises NameTaken."""
         database = place.prefix + place.parts[0]
+        if found := self._elsewhere.parent_of(place):
+            return Parent(found.name, {"id": found.id})
         if len(place.parts) == 2:
             return self._database(place, database)
         key = place.domain_id, (database + self.separator + place.parts[1]).lower()
@@ -62,6 +77,9 @@ class Hierarchy:
         news = [detail for detail in self.parent_of(place).details if detail not in self._told]
         self._told.update(news)
         return news
+
+    def _has_parent_of(self, place: Place) -> bool:
+        return bool(self._existing.get((place.domain_id, place.name(self.separator, -1).lower())))
 
     def _read(self, domain_id: str, databases: set[str]) -> None:
         def is_near(asset: Asset) -> bool:

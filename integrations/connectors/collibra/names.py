@@ -60,6 +60,10 @@ class Place:
     prefix: str
     parts: tuple[str, ...]  # database, perhaps schema, table
 
+    def name(self, separator: str, length: int | None = None) -> str:
+        """The table's full name, or with a `length` that of what it lies in."""
+        return self.prefix + separator.join(self.parts[:length])
+
 
 class Scope:
     """Names in it are compared ignoring case."""

@@ -20,7 +20,7 @@ class ColumnThere:
 class TableThere:
     asset: Asset
     details: Details
-    has_parent: bool
+    has_parent: bool = False
     columns: dict[str, ColumnThere] = field(default_factory=dict)  # by their names in the hub, in order
     warnings: list[str] = field(default_factory=list)
 
@@ -30,6 +30,8 @@ class Reading:
     tables: dict[str, TableThere]
     # By domain and full name: whatever bears a table's name, or one that starts with it.
     namesakes: dict[tuple[str, str], Asset]
+    # By a planned table's domain and name in lower case: its columns, which Collibra keeps when a table is deleted.
+    leftovers: dict[tuple[str, str], dict[str, ColumnThere]]
 
 
 class TableReader:
@@ -60,8 +62,13 @@ class TableReader:
         related = {id for each in details.values() for id in each.related[self._columns]}
         near = self._near([*((table.domain_id, table.name) for table in tables), *planned], related)
         near |= self.assets.by_id(related - near.keys(), self.types.column, {each.domain_id: 0 for each in tables})
-        self._fill(found, near, related, type_ids)
-        return Reading(found, {(asset.domain_id, asset.name): asset for asset in near.values()})
+        vacant = {
+            (domain_id, name.lower()): TableThere(Asset("", name, "", self.types.table, domain_id, "", ""), Details())
+            for domain_id, name in planned
+        }
+        self._fill(found, vacant, near, related, type_ids)
+        namesakes = {(asset.domain_id, asset.name): asset for asset in near.values()}
+        return Reading(found, namesakes, {place: table.columns for place, table in vacant.items()})
 
     def _near(self, places: Collection[tuple[str, str]], ids: Collection[str]) -> dict[str, Asset]:
         by_domain = defaultdict(set)
@@ -79,7 +86,12 @@ class TableReader:
         }
 
     def _fill(
-        self, tables: dict[str, TableThere], near: dict[str, Asset], related: set[str], type_ids: Collection[str]
+        self,
+        tables: dict[str, TableThere],
+        vacant: dict[tuple[str, str], TableThere],
+        near: dict[str, Asset],
+        related: set[str],
+        type_ids: Collection[str],
     ) -> None:
         """A column belongs to the table that it is related to, and by its name only if that is none."""
         owners: dict[str, list[TableThere]] = defaultdict(list)
@@ -91,10 +103,10 @@ class TableReader:
             each for each in near.values() if each.id not in related and self.assets.is_a(each, self.types.column)
         ]
         named = {
-            column.id: by_name[column.domain_id, head]
+            column.id: table
             for column in strays
             for head in reversed(list(self.names.heads(column.name)))
-            if (column.domain_id, head) in by_name
+            if (table := by_name.get((column.domain_id, head)) or vacant.get((column.domain_id, head.lower())))
         }
         elsewhere = self.details.read(list(named), (), [self._table])
         owners |= {id: [table] for id, table in named.items() if not elsewhere[id].related[self._table]}

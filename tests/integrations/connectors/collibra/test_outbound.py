@@ -14,6 +14,8 @@ from tests.standins.collibra.model import (
     DATABASE,
     DATABASE_HAS_SCHEMA,
     PEOPLE,
+    RULEBOOK,
+    SALES,
     SCHEMA,
     SCHEMA_HAS_TABLE,
     TABLE,
@@ -213,3 +215,51 @@ def test_of_two_assets_for_one_table_that_with_its_id_is_exported(collibra, sync
 
     assert (len(collibra.jobs), collibra.named("sales.orders.id").value(DATA_TYPE)) == (written, "bigint")
     assert "same table as sales.chosen" in warning
+
+
+def test_what_edge_put_in_other_domains_is_not_duplicated(collibra, sync):
+    database = collibra.add("wh>shop", DATABASE, RULEBOOK)
+    for name, domain in (("public", SALES), ("audit", PEOPLE), ("hr", RULEBOOK)):
+        collibra.relate(database, DATABASE_HAS_SCHEMA, collibra.add(f"wh>shop>{name}", SCHEMA, domain))
+    collibra.add("wh>shop>hr>pay", TABLE, RULEBOOK)
+    scope = [{"domain_id": id, "datasource": "warehouse", "databases": ["wh>shop"]} for id in (SALES, PEOPLE)]
+    sync.configure(scope=scope, name_separator=">", full_name_prefixes=["wh"])
+    for name in ("shop.audit.events", "shop.hr.pay", "shop.hr.leave"):
+        sync.asset(name)
+    before, links = collibra.contents()
+
+    [warning] = sync.outbound()["warnings"]
+
+    assert warning.startswith(f"shop.hr.pay: Collibra has it in domain {RULEBOOK}")
+    assert {each.name: each.domain for id, each in collibra.assets.items() if id not in before} == {
+        "wh>shop>audit>events": PEOPLE,
+        "wh>shop>hr>leave": SALES,
+    }
+    assert collibra.links() - links == {
+        ("wh>shop>audit", SCHEMA_HAS_TABLE, "wh>shop>audit>events"),
+        ("wh>shop>hr", SCHEMA_HAS_TABLE, "wh>shop>hr>leave"),
+    }
+
+
+def test_a_new_table_joins_its_neighbours_whose_parent_lies_in_another_domain(collibra, sync):
+    database, schema = collibra.add("sales", DATABASE, PEOPLE), collibra.add("sales.eu", SCHEMA, PEOPLE)
+    collibra.relate(collibra.add("sales.orders", TABLE), TABLE_IN_DATABASE, database)
+    collibra.relate(schema, SCHEMA_HAS_TABLE, collibra.add("sales.eu.orders", TABLE))
+    sync.asset("sales.refunds")
+    sync.asset("sales.eu.refunds")
+
+    sync.outbound()
+
+    assert len(collibra.assets) == 6
+    assert collibra.related(collibra.named("sales.refunds"), TABLE_IN_DATABASE) == [database]
+    assert collibra.related(collibra.named("sales.eu.refunds"), SCHEMA_HAS_TABLE) == [schema]
+
+
+def test_a_table_that_is_made_again_takes_up_the_columns_that_outlived_it(collibra, sync):
+    collibra.delete(collibra.add_table("sales.orders", {"ID": {"Sensitivity": "Low"}}))
+    sync.asset("sales.orders", {"id": "int"})
+
+    assert sync.outbound()["warnings"] == []
+
+    [column] = collibra.related(collibra.named("sales.orders"), COLUMN_IN_TABLE)
+    assert (column.name, column.attributes) == ("sales.orders.ID", {"Sensitivity": ["Low"], DATA_TYPE: ["int"]})
