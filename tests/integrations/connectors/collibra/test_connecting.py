@@ -5,7 +5,7 @@ import pytest
 from integrations.connectors.base import Capability
 from integrations.models import CatalogIntegration
 from tests.standins.collibra import TOKEN, CollibraStandIn
-from tests.standins.collibra.model import DATA_TYPE, METRIC, RULEBOOK, SALES
+from tests.standins.collibra.model import DATA_TYPE, METRIC, PEOPLE, RULEBOOK, SALES
 
 SIGN_INS = {
     "token": {"auth_token": CollibraStandIn.token},
@@ -126,3 +126,25 @@ def test_a_metric_does_not_stay_on_a_table_that_the_asset_has_left(api, collibra
     worker.settle()
 
     assert [collibra.metric_of(name).value("Result") for name in ("sales.orders", "sales.orders_v2")] == [None, True]
+
+
+def test_a_table_that_has_left_the_scope_does_not_stay_green(api, collibra, sync, worker):
+    tables = [collibra.add_table(name) for name in ("sales.orders", "sales.unchecked")]
+    sync.configure(quality_domain_id=RULEBOOK)
+    sync.inbound()
+    api.record("sales.orders")
+    worker.settle()
+
+    for table in tables:
+        collibra.rename(table, table.name, PEOPLE)
+    for table in [*tables, *tables]:
+        api.record(table.name, checks={"id": "failed"})
+        worker.settle()
+
+    [metric] = (each for each in collibra.assets.values() if each.type == METRIC)
+    assert (metric.status, metric.value("Result"), len(collibra.jobs)) == ("Obsolete", None, 2)
+    assert [each["status"] for each in api.deliveries(sync.integration)] == ["unmatched"] * 4 + ["delivered"]
+
+    sync.cover(PEOPLE, databases=["sales"])
+    worker.settle()
+    assert (metric.status, metric.value("Result")) == ("Candidate", False)
