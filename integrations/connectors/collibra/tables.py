@@ -103,10 +103,10 @@ class TableReader:
             each for each in near.values() if each.id not in related and self.assets.is_a(each, self.types.column)
         ]
         named = {
-            column.id: table
+            column.id: owner
             for column in strays
             for head in reversed(list(self.names.heads(column.name)))
-            if (table := by_name.get((column.domain_id, head)) or vacant.get((column.domain_id, head.lower())))
+            if (owner := by_name.get((column.domain_id, head)) or vacant.get((column.domain_id, head.lower())))
         }
         elsewhere = self.details.read(list(named), (), [self._table])
         owners |= {id: [table] for id, table in named.items() if not elsewhere[id].related[self._table]}
