@@ -15,6 +15,7 @@ from integrations.connectors.base.tags import tags_in
 DEFINITIONS = "/integration/v2/custom_field/"
 # Built-in fields that are properties of a table or column. Others, such as Steward, come among its custom fields.
 PROPERTIES = ("title", "description", "table_type", "table_comment", "column_type", "column_comment", "nullable")
+NAMES = ("name_singular", "name_plural", "builtin_name")
 USERS, GROUPS = "/integration/v2/user/", "/integration/v1/group/"
 
 
@@ -63,10 +64,19 @@ class Tagger:
     def _definitions(self) -> dict[str, dict[int, str]]:
         """By each name that a field goes by, its id and type. Names are not unique."""
         found: dict[str, dict[int, str]] = defaultdict(dict)
-        for field in self._if_offered(DEFINITIONS):
-            for name in filter(None, map(field.get, ("name_singular", "name_plural", "builtin_name"))):
+        for field in self._fields():
+            for name in filter(None, map(field.get, NAMES)):
                 found[_plain(name)][field["id"]] = field.get("field_type", "")
         return dict(found)
+
+    def _fields(self) -> list[Row]:
+        """As last read, if they cannot be now: a field that is mapped by its plural would lose its tags."""
+        ledger, known = self.client.context.memory.ledger, ("id", "field_type", *NAMES)
+        fields = [{name: row[name] for name in known if name in row} for row in self._if_offered(DEFINITIONS)]
+        stored = ledger.read([DEFINITIONS]).get(DEFINITIONS, [])
+        if fields and fields != stored:
+            ledger.write({DEFINITIONS: fields})
+        return fields or stored
 
     def _if_offered(self, path: str, ids: Sequence[str] = ()) -> list[Row]:
         """Tags can do without these lists, which an account may lack the role for."""

@@ -178,3 +178,13 @@ def test_a_next_page_on_another_host_is_not_followed(alation, sync):
 
     assert (run["status"], elsewhere.requests) == ("failed", [])
     assert "another host" in run["error"]
+
+
+def test_tags_stay_when_the_fields_definitions_cannot_be_read(api, alation, sync):
+    alation.add_field("Law", "MULTI_PICKER", name_plural="Laws")
+    alation.add_table("sales.orders", Law=["SOX"])
+    sync(mapped_fields=[{"name": "Laws", "namespace": "law"}])
+    alation.fail(403, route="/custom_field/")
+
+    assert any("cannot be read" in warning for warning in sync()["warnings"])
+    assert api.asset("sales.orders")["tags"] == ["law.sox"]
