@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
+from integrations.connectors import connectors
 from integrations.connectors.base import Column, Export, Exporter, Folder, Table, Term
 from integrations.models import Purpose
 from integrations.sync.tables import tables_of
@@ -65,6 +66,7 @@ class Exports:
         for asset_id, kind, word in links.exclude(kind=target).values_list("asset_id", "kind", "said"):
             if word and self.exporter.exports_word_of(kind):
                 said[asset_id][kind] = word
+        self._keep_its_own_types(said)
         gone = set(links.filter(kind=target, state=LinkState.GONE).exclude(said={}).values_list("asset_id", flat=True))
         return {
             id: facts.derive(own if self.exporter.exports_word_of(facts.HUB) else {}, said[id])
@@ -72,6 +74,20 @@ class Exports:
             # A table that only this catalog ever spoke of, and that was deleted there, is not made again.
             if id not in gone or said[id] or any(own.values())
         }
+
+    def _keep_its_own_types(self, said: dict[UUID, dict[str, facts.Facts]]) -> None:
+        """Of two catalogs that both take types the later gives way, or each run would swap those that differ."""
+        target = self.turn.integration.kind
+        later = facts.BUSINESS_ORDER[facts.BUSINESS_ORDER.index(target) + 1 :] if target in facts.BUSINESS_ORDER else ()
+        rivals = {kind for kind in later if issubclass(connectors()[kind], Exporter)}
+        contested = [id for id, words in said.items() if rivals & words.keys()]
+        links = AssetLink.objects.filter(kind=target, state=LinkState.CONFIRMED, asset_id__in=contested)
+        for asset_id, word in links.values_list("asset_id", "said"):
+            typed = {column["name"].lower() for column in word.get("columns", ()) if column.get("type")}
+            for kind in rivals & said[asset_id].keys():
+                for column in said[asset_id][kind].get("columns", ()):
+                    if column["name"].lower() in typed:
+                        column["type"] = ""
 
     def _terms_in_use(self) -> dict[str, Term]:
         ids: set[str] = set()
