@@ -17,7 +17,7 @@ from catalog_hub.operations.alerts import channels, sending
 from catalog_hub.operations.audit.recording import entries_for
 from catalog_hub.operations.models import AuditEntry, Notice
 from tenants.admin.base import RoleAdmin
-from tenants.admin.fields import LinesField, switch_field
+from tenants.admin.fields import LinesField, ask_for_secrets_again, switch_field
 from tenants.admin.site import MenuItem, organization_site
 from tenants.inputs import check_storable
 from tenants.middleware import membership_of
@@ -63,7 +63,9 @@ def _secret_field(label: str, help_text: str) -> forms.CharField:
 
 
 class AlertsForm(forms.Form):
-    emails = LinesField(label="E-mail addresses", help_text="One on each line.", required=False)
+    emails = LinesField(
+        label="E-mail addresses", help_text="One on each line.", required=False, show_hidden_initial=True
+    )
     webhook_url = _secret_field("Webhook URL", "Slack's incoming webhook, or any URL that takes JSON.")
     webhook_secret = _secret_field("Signing secret", "Only needed if the receiver checks signatures.")
     remove_webhook = switch_field("Remove the webhook")
@@ -79,20 +81,24 @@ class AlertsForm(forms.Form):
             del self.fields["remove_webhook"]
 
     def save(self) -> bool:
-        if not self.is_valid():
-            return False
+        if self.is_valid():
+            self._apply()
+        ask_for_secrets_again(self)
+        return self.is_valid()
+
+    def _apply(self) -> None:
         given = self.cleaned_data
         changes = {name: given[name] for name in ("webhook_url", "webhook_secret") if given[name]}
         if given.get("remove_webhook"):
             changes = {"webhook_url": None, "webhook_secret": None}
-        changes["emails"] = given["emails"]
+        if "emails" in self.changed_data:  # or a page left open would undo someone else's change
+            changes["emails"] = given["emails"]
         try:
             check_storable(changes)
             channels.save_channel(current_organization(), changes)
         except ValidationError as error:
             for path, texts in error.message_dict.items():
                 self.add_error(path.partition(".")[0], texts)
-        return not self.errors
 
 
 @organization_site.page("alerts/", "alerts", ADMINS, MenuItem("Organization", 30, "Alerts", "notifications"))

@@ -30,13 +30,10 @@ class AssetForm(ServiceForm):
     legacy_suite_id = text_field("Legacy suite id", "Keeps an assertion that was made under this key receiving runs.")
     config = JsonField(required=False, help_text="As JSON. The hub reads only what is under &quot;catalog&quot;.")
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def add_fields(self) -> None:
         for kind in linkable_kinds(None if self.instance._state.adding else self.instance):
             help_text = "Change it to link this asset by hand. Empty lets the hub look for it by name."
             self.fields[f"external_urn__{kind}"] = text_field(f"Id in {connectors()[kind].label}", help_text)
-        for name, field in self.fields.items():
-            field.show_hidden_initial = name not in ("tags", "config") and not field.disabled
 
     def load(self, asset: DataAsset) -> None:
         links = asset.links.all()

@@ -22,13 +22,6 @@ RARELY_NEEDED = {
 }  # fmt: skip
 
 
-class SecretArea(widgets.UnfoldAdminTextareaWidget):
-    """Like a password input, it never sends back what was typed."""
-
-    def format_value(self, value: object) -> None:
-        return None
-
-
 def _secret_field_name(name: str) -> str:
     return name if name == "auth_token" else f"secrets__{name}"
 
@@ -38,8 +31,7 @@ class IntegrationForm(ServiceForm):
 
     enabled = fields.switch_field("Enabled", "Off pauses both directions, and keeps what is waiting.")
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def add_fields(self) -> None:
         integration, secrets = self.instance, self.connector.secrets_class.model_fields
         self.initial = {"endpoint": integration.endpoint, "enabled": integration.enabled}
         self.fields["endpoint"] = fields.text_field("Endpoint", self.connector.endpoint_help)
@@ -50,7 +42,9 @@ class IntegrationForm(ServiceForm):
             )
             attrs = {"placeholder": "Stored. Type to replace it." if name in integration.secret_names else ""}
             if fields.is_multiline(info):
-                field.widget = SecretArea(attrs={**attrs, "rows": 3, "autocomplete": "off", "spellcheck": "false"})
+                field.widget = fields.SecretArea(
+                    attrs={**attrs, "rows": 3, "autocomplete": "off", "spellcheck": "false"}
+                )
             else:
                 field.widget = widgets.UnfoldAdminPasswordWidget(attrs={**attrs, "autocomplete": "new-password"})
         self.fields["forget"] = forms.MultipleChoiceField(

@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST
 from unfold.admin import ModelAdmin
 from unfold.paginator import InfinitePaginator
 
+from tenants.admin.fields import ask_for_secrets_again, is_secret
 from tenants.admin.links import page_of
 from tenants.admin.site import MenuItem, has_role, only_for
 from tenants.inputs import UNSTORABLE, check_storable
@@ -101,12 +102,21 @@ class RoleAdmin(ModelAdmin):
 
 
 class ServiceForm(forms.ModelForm):
-    """Its fields only collect text. The service judges it, in a rehearsal that is rolled back."""
+    """Its fields only collect text. The service judges it, in a rehearsal that is rolled back.
+
+    A field that was left as the page showed it keeps what is stored now, so an open page undoes nobody's change.
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.add_fields()
         if not self.instance._state.adding:
             self.load(self.instance)
+            for field in self.fields.values():
+                field.show_hidden_initial = not (field.disabled or is_secret(field))
+
+    def add_fields(self) -> None:
+        """Add those that depend on the instance."""
 
     def load(self, instance: Any) -> None:
         """Show what is stored."""
@@ -121,8 +131,17 @@ class ServiceForm(forms.ModelForm):
         return next((name for name in names if name in self.fields), None)
 
     def _post_clean(self) -> None:
-        if self.errors:
-            return
+        if not self.errors:
+            self._refresh_untouched()
+            self._rehearse()
+        ask_for_secrets_again(self)
+
+    def _refresh_untouched(self) -> None:
+        for name, field in self.fields.items():
+            if field.show_hidden_initial and name not in self.changed_data:
+                self.cleaned_data[name] = field.to_python(field.prepare_value(self[name].initial))
+
+    def _rehearse(self) -> None:
         try:
             with transaction.atomic():
                 check_storable(self.cleaned_data)

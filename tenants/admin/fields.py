@@ -24,6 +24,25 @@ def switch_field(label: str, help_text: str = "") -> forms.BooleanField:
     return forms.BooleanField(label=label, help_text=escape(help_text), required=False, widget=widget)
 
 
+class SecretArea(widgets.UnfoldAdminTextareaWidget):
+    """Like a password input, it never sends back what was typed."""
+
+    def format_value(self, value: object) -> None:
+        return None
+
+
+def is_secret(field: forms.Field) -> bool:
+    return isinstance(field.widget, forms.PasswordInput | SecretArea)
+
+
+def ask_for_secrets_again(form: forms.BaseForm) -> None:
+    """A refused form comes back without them, and would otherwise be saved that way unnoticed."""
+    if form.errors:
+        for name, field in form.fields.items():
+            if is_secret(field) and form.cleaned_data.get(name):
+                form.add_error(name, "Type it again. Nothing was saved, and a secret is never sent back.")
+
+
 class LinesField(forms.CharField):
     """A list of texts, one on each line."""
 

@@ -23,8 +23,7 @@ class DatasourceForm(ServiceForm):
     name = text_field("Name", "What results and commands call it, such as warehouse.", required=True)
     type = text_field("Type", TYPE_HELP, required=True)
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def add_fields(self) -> None:
         self.fields |= fields_for(DatasourceConfig, "config", self.instance.config)
 
     def load(self, datasource: Datasource) -> None:

@@ -17,7 +17,9 @@ class FormReader(HTMLParser):
             self._inside = attrs.get("id", "").endswith("_form")
         elif self._inside and "disabled" not in attrs:
             if tag == "input" and attrs.get("name") and (attrs.get("type") != "checkbox" or "checked" in attrs):
-                self.values[attrs["name"]] = attrs.get("value", "on" if "checked" in attrs else "")
+                self.values[attrs["name"]] = attrs.get("value", "on" if "checked" in attrs else "").replace(
+                    "\n", "\r\n"
+                )
             elif tag in ("textarea", "select"):
                 self._open, self.values[attrs["name"]] = (tag, attrs["name"]), ""
             elif tag == "option" and "selected" in attrs and self._open:

@@ -111,6 +111,52 @@ def test_a_page_left_open_does_not_undo_a_link_that_was_made_meanwhile(
     assert (api.asset()["external_urn"], api.asset()["legacy_suite_id"]) == ({"datahub": dataset_urn()}, "42")
 
 
+def test_a_page_left_open_changes_only_what_was_edited_on_it(api, admin, warehouse, datahub_integration):
+    token = api.create("api-tokens", name="Airflow", role="super_admin")
+    asset = api.create("assets", datasource="warehouse", name="t", tags=["a", "b"], config={"team": "shop"})
+    stricter = {"enabled": False, "config": {"warnings_fail": True, "retry_status_codes": [503]}}
+    for page, route, row, meanwhile, edit in (
+        (INTEGRATIONS, "catalog-integrations", datahub_integration, stricter, {"auth_token": "renewed"}),
+        ("tenants/apitoken/", "api-tokens", token, {"role": "viewer"}, {"name": "Dagster"}),
+        (ASSETS, "assets", asset, {"tags": ["pii"], "config": {"team": "risk"}}, {"legacy_suite_id": "42"}),
+        ("assets/datasource/", "datasources", warehouse, {"config": {"env": "DEV"}}, {"name": "lake"}),
+    ):
+        path = f"{page}{row['id']}/change/"
+        stale = admin.form(path)
+        expected = api.change(f"{route}/{row['id']}", **meanwhile) | edit
+
+        assert "errornote" not in admin.post(path, **stale | edit)
+
+        stored = api.read(f"{route}/{row['id']}")
+        names = (meanwhile | edit).keys() & stored.keys()
+        assert {name: stored[name] for name in names} == {name: expected[name] for name in names}
+
+
+def test_a_switch_is_turned_off_and_a_list_is_emptied(api, admin, warehouse, datahub_integration):
+    api.change(f"catalog-integrations/{datahub_integration['id']}", config={"warnings_fail": True})
+    asset = api.create("assets", datasource="warehouse", name="t", tags=["a", "b"], config={"team": "shop"})
+
+    admin.save(f"{INTEGRATIONS}{datahub_integration['id']}/change/", config__warnings_fail="", enabled="")
+    admin.save(f"{ASSETS}{asset['id']}/change/", tags="", config="")
+
+    integration = api.integration(datahub_integration)
+    assert (integration["enabled"], integration["config"]["warnings_fail"]) == (False, False)
+    assert (api.asset("t")["tags"], api.asset("t")["config"]) == ([], {})
+
+
+def test_a_refused_form_asks_for_its_secrets_again(admin, datahub_integration):
+    path = f"{INTEGRATIONS}{datahub_integration['id']}/change/"
+    typed = {"auth_token": "typed-secret", "secrets__client_key": "typed-secret"}
+
+    for page, asked in (
+        (admin.save(path, config__timeout_sec="0"), 0),
+        (admin.save(path, config__timeout_sec="soon", **typed), 2),
+        (admin.post(path, config__timeout_sec="0", **typed), 2),
+        (admin.post("alerts/", emails="nobody", webhook_url="http://127.0.0.1/typed-secret"), 1),
+    ):
+        assert (page.count("Type it again."), "typed-secret" in page) == (asked, False)
+
+
 def test_an_asset_is_added_linked_by_hand_and_deleted(api, admin, warehouse, datahub_integration):
     add = {"datasource": warehouse["id"], "name": "t", "tags": "a\r\n\r\nb", "config": '{"team": "shop"}'}
     assert "Not a dataset URN" in admin.save(f"{ASSETS}add/", **add, external_urn__datahub="t")
