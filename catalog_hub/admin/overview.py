@@ -1,8 +1,10 @@
 """An organization's home page: is everything flowing?"""
 
 import re
+from collections import defaultdict
 from datetime import date, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import Count, Min
@@ -10,7 +12,7 @@ from django.db.models.functions import TruncDate
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from integrations.models import Delivery, DeliveryStatus, IntegrationState
+from integrations.models import CatalogIntegration, Delivery, DeliveryStatus, IntegrationState, RunStatus, SyncRun
 from integrations.sync.configuring import warnings_of
 from integrations.sync.whereabouts import not_found
 from tenants.admin.site import has_role, organization_site
@@ -71,14 +73,27 @@ def _integrations(organization: Organization) -> list[dict[str, Any]]:
     pending = deliveries.filter(status=DeliveryStatus.PENDING).annotate(count=Count("*"), oldest=Min("due_at"))
     backlog = {id: (count, due_at) for id, count, due_at in pending}
     failed = dict(deliveries.filter(status=DeliveryStatus.FAILED).annotate(count=Count("*")))
+    partial = _partial_runs(integrations)
     rows = []
     for integration in integrations:
         waiting, due_at = backlog.get(integration.id, (0, timezone.now()))
         stale = integration.state == IntegrationState.OK and timezone.now() - due_at > STALE_AFTER
         warnings = ([NO_WORKER] if stale else []) + (warnings_of(integration) if integration.enabled else [])
+        warnings += partial[integration.id]
         counts = {"waiting": waiting, "failed": failed.get(integration.id, 0)}
         rows.append({"integration": integration, "warnings": warnings, **counts})
     return rows
+
+
+def _partial_runs(integrations: list[CatalogIntegration]) -> dict[UUID, list[str]]:
+    """Unlike a failed run, a partial one leaves its integration's state OK."""
+    finished = SyncRun.objects.filter(integration__in=integrations, dry_run=False).exclude(finished_at=None)
+    newest = finished.order_by("integration_id", "direction", "-id").distinct("integration_id", "direction")
+    warnings = defaultdict(list)
+    for id, direction, status, error in newest.values_list("integration_id", "direction", "status", "error"):
+        if status == RunStatus.PARTIAL:
+            warnings[id].append(f"The last {direction} run was partial. {error}")
+    return warnings
 
 
 def _chart() -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 from django.utils import timezone
@@ -59,7 +59,9 @@ def _watched() -> QuerySet[CatalogIntegration]:
 
 
 def _alarming(now: datetime) -> Q:
-    work = ~Q(error="") & (Q(held=True) | Q(failing_since__lte=now - FAILING_TOO_LONG))
+    # A walk that gave up leaves its error until the next one, an hour later, however short the outage was.
+    failed_again = Q(not_before__gte=F("failing_since") + FAILING_TOO_LONG / 2)
+    work = ~Q(error="") & (Q(held=True) | (Q(failing_since__lte=now - FAILING_TOO_LONG) & failed_again))
     polls = ~Q(poll_error="") & (Q(poll_held=True) | Q(poll_failures__gte=FAILED_POLLS_IN_AN_HOUR))
     return work | polls
 

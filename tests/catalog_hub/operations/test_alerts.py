@@ -4,6 +4,7 @@ import math
 from datetime import timedelta
 
 import pytest
+from django.db.models import F
 from django.utils import timezone
 
 from catalog_hub.celery import app
@@ -123,6 +124,21 @@ def test_an_outage_is_told_only_after_an_hour(api, warehouse, webhook, datahub, 
     text = webhook.accepted[0].json()["text"]
     assert "failing for an hour" in text
     assert "&lt;!channel&gt; down" in text
+
+
+def test_one_failed_walk_is_no_hour_of_failing_until_the_next_fails_too(
+    api, webhook, datahub, datahub_integration, worker, watch
+):
+    datahub.fail(503, times=math.inf)
+    worker.sync(api, datahub_integration)
+    since_then = timedelta(minutes=61)
+    Lane.objects.update(failing_since=F("failing_since") - since_then, not_before=F("not_before") - since_then)
+    watch()
+    assert webhook.events == []
+
+    worker.sync(api, datahub_integration)
+    watch()
+    assert webhook.events == ["alert"]
 
 
 def test_a_token_about_to_expire_is_told_once_and_so_is_its_renewal(

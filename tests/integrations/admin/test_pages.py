@@ -213,6 +213,21 @@ def test_the_overview_leads_to_a_first_badge_and_then_shows_trouble(api, admin, 
         assert text in page
 
 
+def test_the_overview_tells_of_a_partial_run_until_one_succeeds(
+    api, admin, warehouse, datahub, datahub_integration, worker
+):
+    datahub.unreadable.add(datahub.add_dataset())
+    worker.sync(api, datahub_integration)
+    assert "The last inbound run was partial" in admin.page("")
+
+    datahub.unreadable.clear()
+    worker.sync(api, datahub_integration, dry_run=True)
+    assert "The last inbound run was partial" in admin.page("")
+
+    worker.sync(api, datahub_integration)
+    assert "The last inbound run" not in admin.page("")
+
+
 @pytest.mark.parametrize("role", ["super_admin", "viewer"])
 def test_users_text_stays_text_on_every_page(api, admin_as, datahub, datahub_integration, worker, role):
     datasource = api.create("datasources", name=MARKUP, type="postgres", config={"database": MARKUP})
