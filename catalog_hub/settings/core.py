@@ -12,7 +12,7 @@ django_stubs_ext.monkeypatch()
 
 PACKAGE_DIR = Path(__file__).resolve().parent.parent
 CATALOG_HUB_HOME = default_home()
-CATALOG_HUB_PUBLIC_URL = env.url("CATALOG_HUB_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
+CATALOG_HUB_PUBLIC_URL = env.origin("CATALOG_HUB_PUBLIC_URL", "http://127.0.0.1:8000")
 
 SHARED_APPS = [
     "unfold",  # before django_tenants, which also ships admin templates

@@ -1,9 +1,12 @@
 """Typed readers of environment variables."""
 
 import os
+import re
+from ipaddress import ip_network
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
+from kombu.transport import TRANSPORT_ALIASES
 from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
@@ -20,10 +23,12 @@ def required(name: str) -> str:
     )
 
 
-def number(name: str, default: int, least: int = 0) -> int:
+def number(name: str, default: int, least: int = 0, most: int | None = None) -> int:
     value = text(name, str(default))
     if not value.isdecimal() or int(value) < least:
         raise ImproperlyConfigured(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    if most is not None and int(value) > most:
+        raise ImproperlyConfigured(f"{name} must be {most} or less, not {value}.")
     return int(value)
 
 
@@ -45,6 +50,39 @@ def url(name: str, default: str = "") -> str:
     if value and not is_sound:
         raise ImproperlyConfigured(f"{name} must be a URL that starts with http:// or https://, not {value!r}.")
     return value
+
+
+def origin(name: str, default: str) -> str:
+    """The hub is served from the root of its host, so a path would break every link that it writes."""
+    value = url(name, default).rstrip("/")
+    if re.search(r"[/?#@]", value.partition("://")[2]):
+        raise ImproperlyConfigured(f"{name} must have only a scheme, a host and a port, as in https://hub.example.com.")
+    return value
+
+
+def broker_url(name: str, default: str) -> str:
+    """Celery takes anything else for an AMQP host, and would wait for it for ever."""
+    value = text(name, default)
+    if "://" not in value:
+        raise ImproperlyConfigured(f"{name} must have the form redis://HOST:6379/0, for Valkey too.")
+    scheme = value.partition("://")[0]
+    if scheme not in TRANSPORT_ALIASES and scheme != "redis+socket":
+        raise ImproperlyConfigured(f"{name} must start with redis:// or rediss://, for Valkey too, not {scheme}://.")
+    return value
+
+
+def allowlist(name: str) -> list[str]:
+    """A URL or a port in an entry would never match, and the refusal would tell the operator to add it again."""
+    for entry in items(name):
+        target = entry.rpartition("=")[2].strip()
+        try:
+            ip_network(target.strip("[]"), strict=False)
+        except ValueError:
+            if not re.fullmatch(r"[\w.-]+", target):
+                raise ImproperlyConfigured(
+                    f"{name} takes addresses, CIDR ranges and host names, with no scheme or port, not {entry!r}."
+                ) from None
+    return items(name)
 
 
 def database_url(name: str) -> str:

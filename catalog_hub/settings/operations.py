@@ -7,12 +7,12 @@ from catalog_hub.settings.core import CATALOG_HUB_PUBLIC_URL
 
 CATALOG_HUB_METRICS_TOKEN = env.text("CATALOG_HUB_METRICS_TOKEN")
 
-CATALOG_HUB_KEEP_HISTORY_DAYS = env.number("CATALOG_HUB_KEEP_HISTORY_DAYS", 30)
-CATALOG_HUB_KEEP_RESULTS_DAYS = env.number("CATALOG_HUB_KEEP_RESULTS_DAYS", 0)
+CATALOG_HUB_KEEP_HISTORY_DAYS = env.number("CATALOG_HUB_KEEP_HISTORY_DAYS", 30, most=36_500)
+CATALOG_HUB_KEEP_RESULTS_DAYS = env.number("CATALOG_HUB_KEEP_RESULTS_DAYS", 0, most=36_500)
 
 _smtp_security = env.choice("CATALOG_HUB_SMTP_SECURITY", "starttls", "tls", "none")
 EMAIL_HOST = env.text("CATALOG_HUB_SMTP_HOST")
-EMAIL_PORT = env.number("CATALOG_HUB_SMTP_PORT", {"starttls": 587, "tls": 465, "none": 25}[_smtp_security])
+EMAIL_PORT = env.number("CATALOG_HUB_SMTP_PORT", {"starttls": 587, "tls": 465, "none": 25}[_smtp_security], most=65535)
 EMAIL_HOST_USER = env.text("CATALOG_HUB_SMTP_USER")
 EMAIL_HOST_PASSWORD = env.text("CATALOG_HUB_SMTP_PASSWORD")
 EMAIL_USE_TLS, EMAIL_USE_SSL = _smtp_security == "starttls", _smtp_security == "tls"

@@ -2,11 +2,14 @@ import json
 import re
 import secrets
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
 import yaml
+from django.core.exceptions import ImproperlyConfigured
 
+from catalog_hub.settings import env
 from tests.support.processes import COMMAND, clean_environment
 
 ROOT = Path(__file__).parents[2]
@@ -60,6 +63,26 @@ def test_an_https_address_gives_settings_that_pass_the_deployment_check(tmp_path
 )
 def test_a_bad_variable_is_named(tmp_path, name, value):
     assert manage(tmp_path, "check", **{name: value}).stderr.startswith(f"catalog-hub: {name} ")
+
+
+@pytest.mark.parametrize(
+    ("read", "good", "bad"),
+    [
+        (partial(env.origin, default=""), "https://hub.example.com:8443/", "https://example.com/hub"),
+        (partial(env.broker_url, default=""), "rediss://valkey:6379/0", "valkey:6379"),
+        (partial(env.broker_url, default=""), "pgmq://", "valkye://valkey:6379/0"),
+        (env.allowlist, "datahub_gms, acme=10.0.0.0/8, [::1]", "http://datahub-gms"),
+        (env.allowlist, "10.0.0.1", "acme=10.0.0.1:8080"),
+        (partial(env.number, default=0, most=65535), "65535", "65536"),
+    ],
+)
+def test_a_value_that_could_never_work_is_refused(monkeypatch, read, good, bad):
+    monkeypatch.setenv("SETTING", good)
+    assert read("SETTING")
+
+    monkeypatch.setenv("SETTING", bad)
+    with pytest.raises(ImproperlyConfigured, match=r"^SETTING "):
+        read("SETTING")
 
 
 def test_the_manual_lists_every_variable_and_compose_sets_no_other():
