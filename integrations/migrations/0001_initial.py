@@ -205,6 +205,10 @@ class Migration(migrations.Migration):
                 ("not_found", models.TextField(blank=True, help_text="Why the table was not found in the catalog.")),
                 ("refusal", models.TextField(blank=True, help_text="Why the catalog refused the last write.")),
                 (
+                    "may_land_until",
+                    models.DateTimeField(help_text="A write timed out, and may yet be applied.", null=True),
+                ),
+                (
                     "integration",
                     models.ForeignKey(
                         db_index=False,

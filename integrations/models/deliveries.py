@@ -99,6 +99,7 @@ class Placement(models.Model):
     delivered_at = models.DateTimeField(null=True)
     not_found = models.TextField(blank=True, help_text="Why the table was not found in the catalog.")
     refusal = models.TextField(blank=True, help_text="Why the catalog refused the last write.")
+    may_land_until = models.DateTimeField(null=True, help_text="A write timed out, and may yet be applied.")
 
     class Meta:
         indexes = [models.Index(fields=["integration", "catalog_id"], name="placement_by_table")]

@@ -13,6 +13,7 @@ from integrations.connectors.base import Capability, Connector, Dataset, Discove
 from integrations.models import CatalogIntegration, Purpose
 from integrations.sync import glossary, queueing, run_logs
 from integrations.sync.matching import Matcher, Matches
+from integrations.sync.sharing import call_namesakes
 from tenants import bulk
 from tenants.assets.facts import SHOWN_FIELDS
 from tenants.assets.models import AssetLink, DataAsset, LinkState
@@ -105,9 +106,10 @@ class Absorber:
 
         wrote = self._what_we_wrote(assets)
         relinked, rewritten, touched = [], {}, set()
+        arrived = {asset.folded_name for asset in matches.new.values()} & matches.names_in_use
         for id, asset_id in matches.known.items():
             old = links[asset_id].get(self.integration.kind)
-            if asset_id not in assets or not self._may_replace(old, id, matches):
+            if asset_id not in assets or not self._still_fits(assets[asset_id], old, id, matches):
                 outcome.deferred.append(id)
                 continue
             asset = assets[asset_id]
@@ -118,6 +120,8 @@ class Absorber:
             if old is None or (old.external_id, old.state) != (id, link.state):
                 relinked.append(link)
                 touched.add(asset_id)
+            if old is None or not old.name or asset_id in touched:  # a link with no name was made by a send
+                arrived.add(asset.folded_name)
         # A chosen scope is small enough to tell tag by tag; a whole catalog is not.
         before = {asset.id: (asset, NOTHING) for id, asset in matches.new.items() if read[id][0].datasource}
         before |= {
@@ -136,13 +140,17 @@ class Absorber:
         outcome.unchanged += len(matched - updated)
         outcome.deferred += [id for asset_id, id in matches.displaced.items() if asset_id in matched]
         self._move_badges(relinked)
+        if arrived and Capability.PUBLISH in self.integration.capabilities:
+            call_namesakes(self.integration, arrived)
         return inserted | shown_anew.keys()
 
-    def _may_replace(self, old: AssetLink | None, id: str, matches: Matches) -> bool:
-        """Matching read without locks, so a person or a send may have linked the asset since."""
-        if old is None or not old.holds or id in self.matcher.pinned:
+    def _still_fits(self, asset: DataAsset, old: AssetLink | None, id: str, matches: Matches) -> bool:
+        """Matching read without locks, so a person or a send may have moved, linked or unlinked the asset since."""
+        if id in self.matcher.pinned or (old and old.external_id == id and (old.holds or old.state == LinkState.GONE)):
             return True
-        return old.external_id in (id, matches.displaced.get(old.asset_id))
+        if matches.moves.get(asset.id) != asset.moves:
+            return False
+        return old is None or not old.holds or old.external_id == matches.displaced.get(asset.id)
 
     def _link(
         self, asset: DataAsset, dataset: Dataset, reading: bytes, old: AssetLink | None = None, wrote: Any = None

@@ -24,6 +24,7 @@ LONGEST_REST = timedelta(seconds=3)
 
 def send_metadata(turn: Turn, parcels: list[Parcel], settlement: Settlement) -> None:
     exports = Exports(turn, [parcel.asset_id for parcel in parcels])
+    settlement.note_moves(exports.assets)
     for parcel in parcels:
         if parcel.asset_id not in exports.tables:
             settlement.drop(parcel)

@@ -22,7 +22,8 @@ class Exports:
         assert isinstance(turn.connector, Exporter)
         self.turn, self.exporter = turn, turn.connector
         names = DataAsset.objects.filter(id__in=asset_ids).values("folded_name")
-        namesakes = tables_of(turn.integration, DataAsset.objects.slim().filter(folded_name__in=names))
+        self.assets = list(DataAsset.objects.slim().filter(folded_name__in=names))
+        namesakes = tables_of(turn.integration, self.assets)
         self._facts = self._facts_of(self._speakers(namesakes.values()).intersection(asset_ids))
         self._glossary = self._terms_in_use()
         left_out = [id for id in asset_ids if id in namesakes and id not in self._facts]

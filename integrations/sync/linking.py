@@ -11,12 +11,18 @@ from tenants.assets.models import AssetLink, DataAsset, LinkState
 
 
 def store_locations(
-    integration: CatalogIntegration, locations: Mapping[UUID, Location], gone: Collection[UUID] = ()
+    integration: CatalogIntegration,
+    locations: Mapping[UUID, Location],
+    moves: Mapping[UUID, int],
+    gone: Collection[UUID] = (),
 ) -> None:
-    """An asset whose id another asset holds publishes there all the same, without taking the link."""
+    """`moves` is each asset's count from before its table was looked for.
+
+    An asset whose id another asset holds publishes there all the same, without taking the link.
+    """
     if not (locations or gone):
         return
-    locked = DataAsset.objects.lock_ids([*locations, *gone])
+    locked = DataAsset.objects.lock_moves([*locations, *gone])
     of_kind = AssetLink.objects.filter(kind=integration.kind)
     if gone:
         of_kind.filter(asset_id__in=gone, state=LinkState.CONFIRMED).update(state=LinkState.GONE)
@@ -27,7 +33,7 @@ def store_locations(
     new, changed, displaced = [], [], []
     for asset_id, location in locations.items():
         link, holder = links.get(asset_id), holders.get(location.id)
-        if asset_id not in locked or not _is_news(location, link):
+        if asset_id not in locked or locked[asset_id] != moves.get(asset_id) or not _is_news(location, link):
             continue
         if holder and holder.asset_id != asset_id:
             if holder.state != LinkState.UNCONFIRMED or holder.by_hand or not location.confirmed:

@@ -25,6 +25,10 @@ class Matches:
     displaced: dict[UUID, str] = field(default_factory=dict)
     # Those whose asset is linked to a table of their very name, which may turn out to be gone.
     successors: list[str] = field(default_factory=list)
+    # Of the assets that were matched by name: how often each had moved by then.
+    moves: dict[UUID, int] = field(default_factory=dict)
+    # The folded names that some asset had already, in whichever datasource and env.
+    names_in_use: set[str] = field(default_factory=set)
     no_datasource: list[Dataset] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -63,14 +67,14 @@ class Matcher:
         return matches
 
     def _match_by_name(self, datasets: list[Dataset], matches: Matches, taken: set[UUID]) -> None:
-        candidates = self._candidates(datasets)
-        assets = {asset.id for fits in candidates.values() for asset, _ in fits}
+        candidates = self._candidates(datasets, matches.names_in_use)
+        matches.moves = assets = {asset.id: asset.moves for fits in candidates.values() for asset, _ in fits}
         held = {link.asset_id: link for link in links_of(self.integration, assets) if link.holds} if assets else {}
         # Exact names go first, so that a twin that differs in case cannot take their asset.
         for dataset in datasets:
             for asset, exact in candidates[dataset.id]:
                 link = held.get(asset.id)
-                if exact and asset.id not in taken and (link is None or _matched_loosely(link, dataset)):
+                if exact and asset.id not in taken and (link is None or _matched_loosely(link, asset, dataset)):
                     matches.known[dataset.id] = asset.id
                     taken.add(asset.id)
                     if link:
@@ -91,8 +95,11 @@ class Matcher:
             else:
                 matches.new[dataset.id] = self._new_asset(dataset)
 
-    def _candidates(self, datasets: list[Dataset]) -> dict[str, list[tuple[DataAsset, bool]]]:
-        """The assets that each dataset could be, the likeliest first, and whether the name is exact."""
+    def _candidates(self, datasets: list[Dataset], in_use: set[str]) -> dict[str, list[tuple[DataAsset, bool]]]:
+        """The assets that each dataset could be, the likeliest first, and whether the name is exact.
+
+        It adds to `in_use` the names that it finds.
+        """
         found: dict[str, list[tuple[DataAsset, bool]]] = {dataset.id: [] for dataset in datasets}
         assigned: dict[str, list[Dataset]] = defaultdict(list)
         places = []
@@ -106,6 +113,7 @@ class Matcher:
             for dataset in group:
                 found[dataset.id] = [(asset, asset.name == dataset.name) for asset in fits[dataset.name]]
         called = lookup.assets_called(name for _, _, name in places) if places else {}
+        in_use.update(called)
         for dataset, home, name in places:
             alike = [asset for asset in called.get(naming.fold(name), ()) if asset.datasource_id == home.id]
             env = dataset.env or home.default_env
@@ -146,5 +154,8 @@ def _misfit(datasource: Datasource, dataset: Dataset) -> tuple[int, int, int, in
     return other_instance, lacks_instance, fits.count(False), fits.count(None)
 
 
-def _matched_loosely(link: AssetLink, dataset: Dataset) -> bool:
-    return not link.by_hand and link.name != dataset.name and naming.fold(link.name) == naming.fold(dataset.name)
+def _matched_loosely(link: AssetLink, asset: DataAsset, dataset: Dataset) -> bool:
+    """The linked table differs in case from this one, or lacks the platform instance that this one has."""
+    if link.by_hand or link.name == dataset.name:
+        return False
+    return naming.fold(link.name) in (naming.fold(dataset.name), asset.folded_name)

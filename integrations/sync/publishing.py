@@ -33,7 +33,7 @@ from tenants.quality.models import ProfileRun
 
 BATCHES_IN_A_SLICE = 5
 ASSET_FIELDS = (
-    "datasource_id", "env", "name", "folded_name", "config", "legacy_suite_id",
+    "datasource_id", "env", "name", "folded_name", "config", "legacy_suite_id", "moves",
     "checked_at", "standing_at", "newest_result_id",
 )  # fmt: skip
 
@@ -46,6 +46,7 @@ class Round:
         self.turn, self.publisher, self.settlement = turn, turn.connector, settlement
         asset_ids = bulk.among(each.asset_id for each in parcels)
         self.assets = DataAsset.objects.only(*ASSET_FIELDS).filter(id__in=asset_ids).in_bulk()
+        settlement.note_moves(self.assets.values())
         self.tables = tables_of(turn.integration, self.assets.values())
         self.linked_before = {id for id, table in self.tables.items() if table.confirmed}
         self.locations: dict[UUID, Location] = {}
@@ -123,7 +124,7 @@ class Round:
             asked_for = {placement.asset_id for placement in changed} | links.keys()
             # An asset that was deleted before this lock saw no placement, and so queued no retraction.
             deleted = (asked_for & self.assets.keys()) - DataAsset.objects.lock_ids(asked_for)
-            linking.store_locations(self.turn.integration, links)
+            linking.store_locations(self.turn.integration, links, self.settlement.moves)
             store_placements(placement for placement in changed if placement.asset_id not in deleted)
             if arrived and self.publisher.one_status_per_table:
                 call_namesakes(self.turn.integration, arrived)

@@ -24,12 +24,13 @@ from integrations.sync.dispatch import REFUSALS_TO_HOLD, STRIKES_TO_SPLIT, Dispa
 from integrations.sync.parcels import Parcel
 from integrations.sync.turns import Turn
 from tenants import bulk
+from tenants.assets.models import DataAsset
 
 DELIVERY_FIELDS = (
     "status", "due_at", "strikes", "suspect_since", "handle", "give_up_at", "may_land_until", "catalog_id", "error",
     "finished_at",
 )  # fmt: skip
-PLACEMENT_FIELDS = ("catalog_id", "memory", "delivered_at", "not_found", "refusal")
+PLACEMENT_FIELDS = ("catalog_id", "memory", "delivered_at", "not_found", "refusal", "may_land_until")
 # A batch that keeps breaking the catalog waits by itself, and the lane soon tries other work.
 PAUSE_BEFORE_OTHER_WORK = timedelta(seconds=3)
 WARNINGS_KEPT = 10
@@ -42,6 +43,7 @@ class Settlement:
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
         self.began_at = timezone.now()
+        self.moves: dict[UUID, int] = {}
         self._deliveries: dict[UUID, Delivery] = {}
         self._placements: dict[UUID, Placement] = {}
         self._repeats: list[Delivery] = []
@@ -57,6 +59,10 @@ class Settlement:
     def in_trouble(self) -> bool:
         return self._trouble is not None
 
+    def note_moves(self, assets: Iterable[DataAsset]) -> None:
+        """As they were read. One that moves during the round is not linked to the table that is found for it."""
+        self.moves.update((asset.id, asset.moves) for asset in assets)
+
     def drop(self, parcel: Parcel) -> None:
         """There is nothing to send any more."""
         self._finish(parcel, parcel.deliveries, DeliveryStatus.SUPERSEDED)
@@ -70,8 +76,10 @@ class Settlement:
     def may_land_late(self, parcels: Iterable[Parcel]) -> None:
         for parcel in parcels:
             if parcel.handle is None:  # asking after a job writes nothing
+                parcel.placement.may_land_until = timezone.now() + LATEST_LANDING
+                self._placements[parcel.placement.id] = parcel.placement
                 for delivery in self._touch(parcel.deliveries):
-                    delivery.may_land_until = timezone.now() + LATEST_LANDING
+                    delivery.may_land_until = parcel.placement.may_land_until
 
     def unplace(self, parcel: Parcel) -> None:
         """Nothing of its asset is in the catalog any more. It stays pending."""
@@ -128,7 +136,7 @@ class Settlement:
         """Returns whether the lane may go on at once."""
         turn = self.turn
         with turn.writing():
-            linking.store_locations(turn.integration, self._locations, self._gone)
+            linking.store_locations(turn.integration, self._locations, self.moves, self._gone)
             self._store_rows()
             bulk.insert(self._repeats)
             if self._retracted:
@@ -196,8 +204,9 @@ class Settlement:
     def _repeat_after_late_writes(self, parcel: Parcel) -> None:
         """The catalog cannot refuse an older status that lands on top of this one, so this one is sent again."""
         *older, newest = parcel.deliveries
-        until = max((each.may_land_until for each in older if each.may_land_until), default=None)
-        if until and until > timezone.now() and newest.kind != DeliveryKind.RETRACT:
+        until = parcel.placement.may_land_until
+        is_news = older or not newest.may_land_until  # else it is the very write that timed out, or the repeat
+        if until and until > timezone.now() and is_news and newest.kind != DeliveryKind.RETRACT:
             of_asset = {"asset_id": newest.asset_id, "asset_name": newest.asset_name, "kind": DeliveryKind.STANDING}
             self._repeats.append(
                 Delivery(integration=self.turn.integration, due_at=until, may_land_until=until, **of_asset)

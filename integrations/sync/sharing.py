@@ -8,6 +8,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef
+
 from integrations.connectors.base import Standing, Update
 from integrations.models import CatalogIntegration, DeliveryKind, DeliveryStatus, Purpose
 from integrations.sync.parcels import Parcel
@@ -68,12 +70,15 @@ class Sharers:
 def call_namesakes(integration: CatalogIntegration, names: Collection[str]) -> None:
     """Assets of these names have just found a table. One that found none before, or one now gone, may belong there."""
     namesakes = DataAsset.objects.filter(folded_name__in=names).values("id")
-    linked = AssetLink.objects.filter(kind=integration.kind, state=LinkState.CONFIRMED).values("asset_id")
+    linked = AssetLink.objects.filter(asset_id=OuterRef("asset_id"), kind=integration.kind, state=LinkState.CONFIRMED)
     under_way = integration.deliveries.filter(
-        status=DeliveryStatus.PENDING, kind__in=[DeliveryKind.RESULT, DeliveryKind.STANDING], handle__isnull=True
-    ).values("asset_id")
+        asset_id=OuterRef("asset_id"),
+        status=DeliveryStatus.PENDING,
+        kind__in=[DeliveryKind.RESULT, DeliveryKind.STANDING],
+        handle__isnull=True,
+    )
     placed = integration.placements.filter(purpose=Purpose.BADGE, asset_id__in=namesakes)
-    left_out = placed.exclude(asset_id__in=linked).exclude(asset_id__in=under_way)
+    left_out = placed.filter(~Exists(linked), ~Exists(under_way))
     if ids := list(left_out.values_list("asset_id", flat=True)):
         queue_standings(integration, ids)
 

@@ -4,8 +4,10 @@ from typing import Annotated
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
+from django.db.models import F
 from pydantic import AfterValidator, Field
 
+from tenants import bulk
 from tenants.assets import naming
 from tenants.assets.models import AssetLink, DataAsset, Datasource, LinkState
 from tenants.assets.signals import assets_moved
@@ -59,11 +61,15 @@ def _address(datasource: Datasource) -> tuple[str, str, int | None]:
 
 def _look_for_its_tables_again(datasource: Datasource, old_address: tuple[str, str, int | None]) -> None:
     ids = list(DataAsset.objects.lock_ids(datasource.assets.values_list("id", flat=True)))
-    old_platform, _, old_ds_id = old_address
+    datasource.assets.filter(id__in=bulk.among(ids)).update(moves=F("moves") + 1)
+    old_platform, old_instance, old_ds_id = old_address
     matched = AssetLink.objects.filter(asset__datasource=datasource, by_hand=False)
     if old_platform != datasource.platform:
         matched.update(state=LinkState.UNCONFIRMED)
-    elif old_ds_id not in (None, datasource.config.get("alation_ds_id")):
+    if old_instance and old_instance.lower() != datasource.platform_instance.lower():
+        of_old_instance = matched.filter(kind="datahub", external_id__icontains=f",{old_instance}.")
+        of_old_instance.exclude(asset__name__istartswith=f"{old_instance}.").update(state=LinkState.UNCONFIRMED)
+    if old_ds_id not in (None, datasource.config.get("alation_ds_id")):
         matched.filter(kind="alation").update(state=LinkState.UNCONFIRMED)
     assets_moved.send(DataAsset, asset_ids=ids)
 

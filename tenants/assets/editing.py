@@ -79,13 +79,17 @@ def save_asset(asset: DataAsset, changes: object) -> None:
     given = patched(AssetInput, {} if is_new else _as_input(asset, links), changes)
     assert isinstance(changes, Mapping)
 
-    old_key, old_address = asset.key, _address(asset, links)
+    old_key, old_pin, old_address = asset.key, _pin(asset), _address(asset, links)
     _set_identity(asset, given, changes)
     _refuse_a_shared_key(asset)
     asset.own = _own_facts(asset, given, changes, links)
-    if not is_new and old_key[:2] != asset.key[:2]:
-        # These links were matched in another datasource or env, so they name another table.
-        given.external_urn = {kind: id for kind, id in given.external_urn.items() if _set_by_hand(links.get(kind), id)}
+    # A link that was matched in another datasource or env, or by an earlier `catalog_obj_id`, names another table.
+    relocated, unpinned = old_key[:2] != asset.key[:2], old_pin != _pin(asset) and old_pin
+    given.external_urn = {
+        kind: id
+        for kind, id in given.external_urn.items()
+        if _set_by_hand(links.get(kind), id) or not (relocated or id == unpinned)
+    }
     by_hand = [
         AssetLink(asset=asset, kind=kind, external_id=id, state=LinkState.UNCONFIRMED, by_hand=True)
         for kind, id in given.external_urn.items()
@@ -94,6 +98,8 @@ def save_asset(asset: DataAsset, changes: object) -> None:
     assets_proposed.send(DataAsset, assets=[asset] if old_key != asset.key else [], links=by_hand)
     kept = [link for kind, link in links.items() if given.external_urn.get(kind) == link.external_id]
 
+    moved = not is_new and old_address != _address(asset, {link.kind: link for link in kept + by_hand})
+    asset.moves += moved
     asset.show(kept)
     try:
         asset.save()
@@ -101,7 +107,7 @@ def save_asset(asset: DataAsset, changes: object) -> None:
         raise Conflict({"name": f"{asset.datasource} has an asset of this name in {asset.env} already."}) from None
     _replace_links(asset, kept, by_hand)
     assets_changed.send(DataAsset, asset_ids=[asset.id])
-    if not is_new and old_address != _address(asset, {link.kind: link for link in kept + by_hand}):
+    if moved:
         assets_moved.send(DataAsset, asset_ids=[asset.id])
 
 
@@ -127,6 +133,10 @@ def _as_input(asset: DataAsset, links: dict[str, AssetLink]) -> dict[str, Any]:
 def _address(asset: DataAsset, links: dict[str, AssetLink]) -> tuple[object, ...]:
     placement = {name: value for name, value in asset.catalog_config.items() if name != "datahub_domain"}
     return asset.key, asset.legacy_suite_id, placement, {kind: link.external_id for kind, link in links.items()}
+
+
+def _pin(asset: DataAsset) -> str:
+    return asset.catalog_config.get("catalog_obj_id", "").lower()
 
 
 def _set_by_hand(link: AssetLink | None, external_id: str) -> bool:

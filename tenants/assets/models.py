@@ -70,6 +70,10 @@ class AssetQuerySet(models.QuerySet["DataAsset"]):
         """The same, where it is enough to know which of them exist."""
         return set(self._locking(ids).values_list("id", flat=True))
 
+    def lock_moves(self, ids: Iterable[UUID]) -> dict[UUID, int]:
+        """The same, with how often each has moved."""
+        return dict(self._locking(ids).values_list("id", "moves"))
+
     def _locking(self, ids: Iterable[UUID]) -> "AssetQuerySet":
         return self.filter(id__in=bulk.among(ids)).order_by("id").select_for_update(no_key=True, of=["self"])
 
@@ -90,6 +94,8 @@ class DataAsset(models.Model):
     env = models.CharField(max_length=50)
     # A result made it by naming its env. Were it found without, a pull request's pass could hide production's failure.
     needs_env = models.BooleanField(default=False, editable=False)
+    # Counts the edits that may point it at another table, so that a search begun before one does not link it after.
+    moves = models.IntegerField(default=0, editable=False)
     name = models.CharField(max_length=naming.MAX_NAME_LENGTH, help_text="Without the platform instance.")
     # Folded in Python, since PostgreSQL's lower() depends on the server's locale.
     folded_name = models.TextField(editable=False)

@@ -43,6 +43,7 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=tenants.ids.new_id, editable=False, primary_key=True, serialize=False)),
                 ("env", models.CharField(max_length=50)),
                 ("needs_env", models.BooleanField(default=False, editable=False)),
+                ("moves", models.IntegerField(default=0, editable=False)),
                 ("name", models.CharField(help_text="Without the platform instance.", max_length=512)),
                 ("folded_name", models.TextField(editable=False)),
                 ("folded_table", models.TextField(editable=False)),

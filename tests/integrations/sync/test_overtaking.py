@@ -89,9 +89,9 @@ def test_a_worker_that_lost_its_lease_does_not_have_the_last_word(api, connected
 
 
 @on("atlan")
-@pytest.mark.parametrize("newer_results", [1, 2])
+@pytest.mark.parametrize(("retried_first", "newer_results"), [(False, 1), (False, 2), (True, 1)])
 def test_a_pass_that_timed_out_and_lands_late_does_not_have_the_last_word(
-    api, connected, worker, monkeypatch, newer_results
+    api, connected, worker, monkeypatch, retried_first, newer_results
 ):
     catalog, integration = connected
     api.record(checks=FAILING)
@@ -107,6 +107,9 @@ def test_a_pass_that_timed_out_and_lands_late_does_not_have_the_last_word(
         api.record()
         worker.drain()
     Lane.objects.update(not_before=timezone.now())
+    if retried_first:
+        worker.drain()
+        assert (catalog.status(), api.integration(integration)["pending_deliveries"]) == ("passed", 0)
     for _ in range(newer_results):
         api.record(checks=FAILING)
         worker.drain()
