@@ -47,7 +47,7 @@ class Settlement:
         self._deliveries: dict[UUID, Delivery] = {}
         self._placements: dict[UUID, Placement] = {}
         self._repeats: list[Delivery] = []
-        self._retracted: list[UUID] = []
+        self._retracted: list[Placement] = []
         self._found_at_last: list[UUID] = []
         self._exported: list[UUID] = []
         self._locations: dict[UUID, Location] = {}
@@ -140,7 +140,7 @@ class Settlement:
             self._store_rows()
             bulk.insert(self._repeats)
             if self._retracted:
-                Placement.objects.filter(id__in=self._retracted).delete()
+                self._forget_retracted()
             if self._found_at_last:
                 turn.integration.deliveries.filter(
                     asset_id__in=self._found_at_last,
@@ -157,6 +157,15 @@ class Settlement:
                 queueing.retry_unmatched(turn.integration, [id for id in self._exported if id in self._locations])
             self._record_health()
         return self._trouble is None
+
+    def _forget_retracted(self) -> None:
+        """An asset that took over a deleted one's `legacy_suite_id` writes to the very object that was removed."""
+        integration = self.turn.integration
+        Placement.objects.filter(id__in=[each.id for each in self._retracted]).delete()
+        beside = integration.placements.filter(catalog_id__in={each.catalog_id for each in self._retracted} - {""})
+        heirs = DataAsset.objects.filter(id__in=beside.values("asset_id")).exclude(legacy_suite_id="")
+        if ids := list(heirs.values_list("id", flat=True)):
+            queueing.queue_standings(integration, ids)
 
     def _store_rows(self) -> None:
         bulk.update(list(self._deliveries.values()), DELIVERY_FIELDS)
@@ -276,7 +285,7 @@ class Settlement:
 
     def _forget_if_retracted(self, parcel: Parcel) -> None:
         if parcel.deliveries[-1].kind == DeliveryKind.RETRACT:
-            self._retracted.append(parcel.placement.id)
+            self._retracted.append(parcel.placement)
 
     def _touch(self, deliveries: list[Delivery]) -> list[Delivery]:
         self._deliveries.update((delivery.id, delivery) for delivery in deliveries)

@@ -1,8 +1,12 @@
 """A badge ends on the table that its asset names now, whatever was linked or under way before."""
 
+import math
+
 import pytest
+from django.utils import timezone
 
 from integrations.connectors.datahub.connector import DataHub
+from integrations.models import Lane
 from integrations.sync.matching import Matcher
 from tenants.schemas import enter_organization
 from tests.support.catalogs import ORDERS, catalog_of
@@ -123,3 +127,25 @@ def test_clearing_catalog_obj_id_takes_the_badge_off_the_table_that_it_named(api
         worker.settle()
 
         assert (catalog.status("shop.public.sales"), catalog.status()) == (None, "passed")
+
+
+def test_a_late_retraction_leaves_the_assertion_of_an_asset_that_took_the_same_key(
+    api, warehouse, datahub, datahub_integration, worker
+):
+    orders, fields = datahub.add_dataset(), {"datasource": "warehouse", "name": ORDERS, "legacy_suite_id": "42"}
+    first = api.create("assets", **fields)
+    api.record()
+    worker.drain()
+    api.delete(f"assets/{first['id']}")
+    datahub.fail(500, times=math.inf, route="action=delete")
+    worker.settle(rounds=5)
+    api.create("assets", **fields)
+    api.record(checks=FAILING)
+    Lane.objects.update(not_before=timezone.now())
+    worker.drain()
+    assert datahub.health(orders) == "FAIL"
+
+    datahub.recover()
+    worker.settle()
+
+    assert datahub.health(orders) == "FAIL"
