@@ -27,7 +27,7 @@ class Matches:
     successors: list[str] = field(default_factory=list)
     # Of the assets that were matched by name: how often each had moved by then.
     moves: dict[UUID, int] = field(default_factory=dict)
-    # The folded names that some asset had already, in whichever datasource and env.
+    # The folded names that an asset with results had already, in whichever datasource and env.
     names_in_use: set[str] = field(default_factory=set)
     no_datasource: list[Dataset] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -98,7 +98,7 @@ class Matcher:
     def _candidates(self, datasets: list[Dataset], in_use: set[str]) -> dict[str, list[tuple[DataAsset, bool]]]:
         """The assets that each dataset could be, the likeliest first, and whether the name is exact.
 
-        It adds to `in_use` the names that it finds.
+        It adds to `in_use` the names of those with results, whether they fit or not.
         """
         found: dict[str, list[tuple[DataAsset, bool]]] = {dataset.id: [] for dataset in datasets}
         assigned: dict[str, list[Dataset]] = defaultdict(list)
@@ -113,7 +113,7 @@ class Matcher:
             for dataset in group:
                 found[dataset.id] = [(asset, asset.name == dataset.name) for asset in fits[dataset.name]]
         called = lookup.assets_called(name for _, _, name in places) if places else {}
-        in_use.update(called)
+        in_use.update(name for name, alike in called.items() if any(asset.standing_at for asset in alike))
         for dataset, home, name in places:
             alike = [asset for asset in called.get(naming.fold(name), ()) if asset.datasource_id == home.id]
             env = dataset.env or home.default_env
