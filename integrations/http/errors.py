@@ -17,8 +17,12 @@ class Pause(Temporary):
     """The connector keeps its own pace: the lane rests for `retry_after`, and nothing counts or shows as failed."""
 
 
-class TimedOut(Temporary):
-    """The request may have been applied. A smaller one may get through."""
+class StillUnderWay(Temporary):
+    """We or a gateway stopped waiting, so the request may have been applied, or may be yet."""
+
+
+class TimedOut(StillUnderWay):
+    """We stopped waiting. A smaller request may get through."""
 
 
 class ServerFault(Temporary):

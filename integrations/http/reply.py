@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from integrations.http.errors import Forbidden, NeedsPerson, Refused, ServerFault, Temporary
+from integrations.http.errors import Forbidden, NeedsPerson, Refused, ServerFault, StillUnderWay, Temporary
 
 DETAIL_LENGTH = 400
 MESSAGE_KEYS = ("message", "errorMessage", "userMessage", "Message", "detail", "error_description", "error")
@@ -102,5 +102,6 @@ class Reply:
         if self.status == HTTPStatus.INTERNAL_SERVER_ERROR:
             raise ServerFault(f"{self.peer} failed ({said}).", self.retry_after)
         if self.status > 500 or self.status in (408, 423, 425, 429):
-            raise Temporary(f"{self.peer} is busy or down ({said}).", self.retry_after)
+            error = StillUnderWay if self.status == HTTPStatus.GATEWAY_TIMEOUT else Temporary
+            raise error(f"{self.peer} is busy or down ({said}).", self.retry_after)
         raise Refused(f"{self.peer} refused it ({said}).")

@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 
 from more_itertools import chunked, partition
 
-from integrations.connectors.base import CatalogError, NeedsPerson, Refused, ServerFault, TimedOut
+from integrations.connectors.base import CatalogError, NeedsPerson, Refused, ServerFault
+from integrations.http.errors import StillUnderWay
 from integrations.sync.parcels import Parcel
 from integrations.sync.turns import Turn, as_catalog_error, from_thread
 
@@ -64,7 +65,7 @@ class Dispatch(Generic[Answer]):
             elif isinstance(error, ServerFault):
                 self._on_fault(batch, call, error)
             else:
-                self.timed_out += batch if isinstance(error, TimedOut) else ()
+                self.timed_out += batch if isinstance(error, StillUnderWay) else ()
                 self.stop = error
 
     def _on_refusal(self, batch: list[Parcel], call: Call[Answer], error: Refused) -> None:

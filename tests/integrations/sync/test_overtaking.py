@@ -7,8 +7,6 @@ from django.utils import timezone
 
 from integrations import tasks
 from integrations.connectors import connectors
-from integrations.http import client
-from integrations.http.errors import TimedOut
 from integrations.models import Lane
 from tenants.schemas import enter_organization
 from tests.support.api import report
@@ -99,11 +97,12 @@ def test_a_pass_that_timed_out_and_lands_late_does_not_have_the_last_word(
     respond, held = catalog.standin.respond, []
 
     def keep_the_write_for_later(request):
-        return held.append(request) if "entity/bulk" in request.target else respond(request)
+        held.extend([request] if "entity/bulk" in request.target else [])
+        return respond(request)
 
     with monkeypatch.context() as patch:
         patch.setattr(catalog.standin, "respond", keep_the_write_for_later)
-        patch.setattr(client, "_explain", lambda *_, **__: TimedOut("No answer."))  # with no wait for a real one
+        catalog.standin.fail(504, route="entity/bulk")
         api.record()
         worker.drain()
     Lane.objects.update(not_before=timezone.now())
