@@ -148,3 +148,17 @@ def test_a_table_that_has_left_the_scope_does_not_stay_green(api, collibra, sync
     sync.cover(PEOPLE, databases=["sales"])
     worker.settle()
     assert (metric.status, metric.value("Result")) == ("Candidate", False)
+
+
+@pytest.mark.parametrize("scope", [{"tables": ["sales.other"]}, {"domain_id": PEOPLE, "databases": ["sales"]}, {}])
+def test_narrowing_the_scope_empties_the_metric_at_once(api, collibra, sync, worker, scope):
+    collibra.add_table("sales.orders")
+    sync.configure(quality_domain_id=RULEBOOK)
+    api.record("sales.orders")
+    worker.settle()
+    assert collibra.metric_of("sales.orders").value("Result") is True
+
+    sync.cover(**scope)
+    worker.settle()
+
+    assert collibra.metric_of("sales.orders").value("Result") is None
