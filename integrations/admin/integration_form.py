@@ -30,6 +30,7 @@ class IntegrationForm(ServiceForm):
     connector: ClassVar[type[Connector[Any]]]
 
     enabled = fields.switch_field("Enabled", "Off pauses both directions, and keeps what is waiting.")
+    same_catalog = fields.switch_field("Same catalog", configuring.SAME_CATALOG_HELP)
 
     def add_fields(self) -> None:
         integration, secrets = self.instance, self.connector.secrets_class.model_fields
@@ -66,6 +67,7 @@ class IntegrationForm(ServiceForm):
         changes = {
             "kind": self.connector.kind,
             "endpoint": given["endpoint"],
+            "same_catalog": given["same_catalog"],
             "enabled": given["enabled"],
             "config": patch_between(instance.config, config),
             **({"auth_token": secrets.pop("auth_token")} if "auth_token" in secrets else {}),
@@ -88,7 +90,9 @@ def form_for(connector: type[Connector[Any]]) -> type[IntegrationForm]:
     return type(f"{connector.__name__}Form", (IntegrationForm,), {"connector": connector})
 
 
-def fieldsets_for(connector: type[Connector[Any]], has_secrets: bool) -> list[tuple[str | None, dict[str, Any]]]:
+def fieldsets_for(
+    connector: type[Connector[Any]], stored: CatalogIntegration | None
+) -> list[tuple[str | None, dict[str, Any]]]:
     # The vendor's own settings first, then those that every kind has.
     declared = sorted(connector.settings_class.model_fields, key=lambda name: name in Settings.model_fields)
     every_setting = list(fields.fields_for(connector.settings_class, "config", {}))
@@ -98,12 +102,14 @@ def fieldsets_for(connector: type[Connector[Any]], has_secrets: bool) -> list[tu
     def take(names: Iterable[str]) -> list[str]:
         return [field for name in names for field in by_name.pop(name, ())]
 
-    connection = [*(["endpoint"] if connector.endpoint_help else []), *take(connector.sign_in_fields)]
+    address = ["endpoint", "same_catalog"] if stored else ["endpoint"]
+    connection = [*(address if connector.endpoint_help else []), *take(connector.sign_in_fields)]
     by_name.pop("auth_token", None)
     if not issubclass(connector, Publisher):
         del by_name["warnings_fail"]
     folded = {title: take(names) for title, names in {**connector.form_sections, **RARELY_NEEDED}.items()}
-    connection += [*take(connector.secrets_class.model_fields), *(["forget"] if has_secrets else []), "enabled"]
+    forget = ["forget"] if stored and stored.secret_names else []
+    connection += [*take(connector.secrets_class.model_fields), *forget, "enabled"]
     return [
         (f"Connection to {connector.label}", {"fields": connection}),
         ("Settings", {"fields": take(declared)}),

@@ -84,7 +84,7 @@ class IntegrationAdmin(ServiceAdmin):
         return super().get_form(request, obj, change, **{**kwargs, "form": form_for(_connector(request, obj))})
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        return fieldsets_for(_connector(request, obj), has_secrets=bool(obj and obj.secret_names))
+        return fieldsets_for(_connector(request, obj), obj)
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], **kwargs: Any) -> HttpResponse:
         one_button = {"show_save_and_add_another": False, "show_save_and_continue": False}

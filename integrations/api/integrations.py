@@ -74,7 +74,7 @@ class IntegrationViewSet(ServiceViewSet):
     queryset = CatalogIntegration.objects.none()
     serializer_class = IntegrationSerializer
     input_model = configuring.IntegrationInput
-    write_only = frozenset({"auth_token", "secrets"})
+    write_only = frozenset({"auth_token", "secrets", "same_catalog"})
     filterset_fields = ["kind"]
 
     def get_queryset(self) -> QuerySet[CatalogIntegration]:

@@ -9,9 +9,10 @@ from typing import Annotated, Any
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
-from django.db.models import F
+from django.db.models import F, Value
+from django.db.models.functions import Concat, Substr
 from django.utils import timezone
-from pydantic import StringConstraints
+from pydantic import Field, StringConstraints
 
 from integrations.connectors import connectors
 from integrations.connectors.base import Capability, InvalidSetting, NeedsPerson, Secrets, Settings
@@ -29,6 +30,7 @@ from tenants.keys import CannotUnseal
 
 TEST_SECONDS = 20
 EXPIRY_NOTICE = timedelta(weeks=2)
+SAME_CATALOG_HELP = "With a new endpoint: only the address has changed, so links and badges carry over."
 
 
 class IntegrationInput(Input):
@@ -38,6 +40,7 @@ class IntegrationInput(Input):
     secrets: dict[str, Any] | None = None
     config: dict[str, Any] = {}
     enabled: bool = True
+    same_catalog: bool = Field(False, description=SAME_CATALOG_HELP)
 
 
 class TrialInput(Input):
@@ -53,12 +56,15 @@ def save_integration(integration: CatalogIntegration, changes: object) -> None:
         list(integration.lanes.order_by("direction").select_for_update(no_key=True))  # lanes first, as a turn does
         integration.refresh_from_db(from_queryset=CatalogIntegration.objects.select_for_update(no_key=True))
         old = CatalogIntegration.objects.get(id=integration.id)
-    _apply(integration, changes)
+    given = _apply(integration, changes)
     if old is None:
         _turn_on_what_others_need(integration)
     moved = old is not None and _identity(old) != _identity(integration)
-    if moved:
-        _forget_catalog(integration)
+    if old and moved:
+        if given.same_catalog and _differs_only_in_address(old, integration):
+            _readdress_links(old, integration)
+        else:
+            _forget_catalog(integration)
     try:
         integration.save()
     except IntegrityError:
@@ -85,7 +91,7 @@ def delete_integration(integration: CatalogIntegration) -> None:
     integration.delete()
 
 
-def _apply(integration: CatalogIntegration, changes: object) -> None:
+def _apply(integration: CatalogIntegration, changes: object) -> IntegrationInput:
     current = {"kind": integration.kind, "endpoint": integration.endpoint, "enabled": integration.enabled}
     given = patched(IntegrationInput, current if integration.kind else {}, changes)
     assert isinstance(changes, Mapping)
@@ -118,6 +124,7 @@ def _apply(integration: CatalogIntegration, changes: object) -> None:
     if values != stored:
         integration.seal("sealed_secrets", values)
         integration.secret_names, integration.sealed_memory = sorted(values), ""  # tokens minted from the old ones
+    return given
 
 
 def _validate(integration: CatalogIntegration, secrets: Secrets) -> None:
@@ -167,9 +174,19 @@ def _identity(integration: CatalogIntegration) -> object:
     return integration.connector_class.identity(integration.endpoint, integration.settings)
 
 
+def _differs_only_in_address(old: CatalogIntegration, new: CatalogIntegration) -> bool:
+    return new.connector_class.identity(new.endpoint, old.settings) == _identity(new)
+
+
 def _presentation(integration: CatalogIntegration) -> dict[str, Any]:
     """The settings that may change what a badge shows, or where."""
     return integration.settings.model_dump(exclude=set(Settings.model_fields) - {"warnings_fail"})
+
+
+def _readdress_links(old: CatalogIntegration, new: CatalogIntegration) -> None:
+    """A page whose address does not start with the endpoint is corrected by the next walk."""
+    under_old = AssetLink.objects.filter(kind=new.kind, url__startswith=f"{old.endpoint}/")
+    under_old.update(url=Concat(Value(new.endpoint), Substr("url", len(old.endpoint) + 1)))
 
 
 def _forget_catalog(integration: CatalogIntegration) -> None:

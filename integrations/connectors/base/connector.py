@@ -100,7 +100,7 @@ class InvalidSetting(Exception):
 
 
 class Memory(Protocol):
-    """What a connector remembers of the whole integration: JSON, stored sealed, forgotten with its endpoint."""
+    """What a connector remembers of the whole integration: JSON, stored sealed, forgotten for another catalog."""
 
     ledger: Ledger
 

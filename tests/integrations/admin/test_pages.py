@@ -46,6 +46,18 @@ def test_saving_an_untouched_form_changes_nothing_and_a_secret_can_be_removed(ap
     assert (api.integration(before)["has_auth_token"], "badge" in api.integration(before)["config"]) == (False, False)
 
 
+@pytest.mark.parametrize(("switch", "state"), [({"same_catalog": "on"}, "confirmed"), ({}, "unconfirmed")])
+def test_a_new_endpoint_keeps_links_only_if_it_is_said_to_be_the_same_catalog(
+    api, admin, warehouse, datahub, datahub_integration, worker, switch, state
+):
+    datahub.add_dataset()
+    worker.sync(api, datahub_integration)
+
+    admin.save(f"{INTEGRATIONS}{datahub_integration['id']}/change/", endpoint=f"{datahub.url}/api/gms", **switch)
+
+    assert api.asset()["catalogs"]["datahub"]["state"] == state
+
+
 def test_the_form_refuses_what_the_api_refuses_and_sends_no_secret_back(api, admin):
     page = admin.save(
         f"{INTEGRATIONS}add/?kind=datahub",

@@ -166,3 +166,24 @@ def test_a_tools_messages_and_values_stay_in_the_hub(api, catalog, worker):
 
     assert catalog.status() == "failed"
     assert not any(b"jane@x" in request.body for request in catalog.standin.requests)
+
+
+def test_links_and_badges_carry_over_to_a_new_address_of_the_same_catalog(api, catalog, integration, worker, settings):
+    settings.DATASOURCE_NETWORK_ALLOWLIST = ["127.0.0.1", "localhost"]
+    path, customers, sales = f"catalog-integrations/{integration['id']}", "shop.public.customers", "shop.public.sales"
+    catalog.add_table(customers)
+    renamed, deleted = (api.record(name)["asset"] for name in (ORDERS, customers))
+    worker.settle()
+    assert (catalog.status(), catalog.status(customers)) == ("passed", "passed")
+    api.change(path, enabled=False)
+    api.change(f"assets/{renamed['id']}", name=sales)
+    api.delete(f"assets/{deleted['id']}")
+
+    new_address = integration["endpoint"].replace("127.0.0.1", "localhost")
+    api.change(path, endpoint=new_address, same_catalog=True, enabled=True)
+    api.record(sales, checks=FAILING)
+    worker.settle()
+
+    shown_as = sales if catalog.kind == "dataworld" else ORDERS  # an insight is called as its asset is
+    assert (catalog.status(shown_as), catalog.status(customers)) == ("failed", None)
+    assert "127.0.0.1" not in str(api.read(f"assets/{renamed['id']}")["catalogs"])

@@ -59,7 +59,7 @@ class KafkaSink(Sink):
         if not self.rest:
             raise Refused(
                 f"Kafka cannot carry the removal of {urns[0]}, which may keep its dataset red. "
-                "Add the address of GMS as the endpoint, and replay this delivery."
+                "Add the address of GMS as the endpoint, with same_catalog on, and replay this delivery."
             )
         self.rest.delete(urns)
 

@@ -211,12 +211,13 @@ def test_each_organization_has_its_own_file(api, other_api, integration, file):
     assert "has 0 datasets." in other_api.post(f"catalog-integrations/{theirs['id']}/test").json()["message"]
 
 
-def test_moving_to_a_server_is_moving_to_another_catalog(api, integration, file, datahub, worker):
+@pytest.mark.parametrize("claimed", [False, True])
+def test_moving_to_a_server_is_moving_to_another_catalog(api, integration, file, datahub, worker, claimed):
     ingest(file, {ORDERS: [metadata.tags()]})
     api.record(checks={"id": "failed"})
     worker.drain()
     path = f"catalog-integrations/{integration['id']}"
-    api.change(path, endpoint=datahub.url, auth_token=datahub.token, config={"transport": "rest"})
+    api.change(path, endpoint=datahub.url, auth_token=datahub.token, config={"transport": "rest"}, same_catalog=claimed)
     worker.drain()
 
     assert (datahub.health(ORDERS), api.asset()["catalogs"]["datahub"]["state"]) == ("FAIL", "unconfirmed")
