@@ -8,9 +8,8 @@ from django.utils.functional import cached_property
 from more_itertools import chunked
 
 from integrations.connectors.base import Dataset, Discoverer, Page, ServerFault, TimedOut
-from integrations.connectors.datahub import datasets
+from integrations.connectors.datahub import datasets, glossary
 from integrations.connectors.datahub.answers import DBT, Json, inside, whole
-from integrations.connectors.datahub.glossary import Glossary
 from integrations.connectors.datahub.gms import Answer, Gms
 from integrations.connectors.datahub.locating import is_live
 
@@ -44,7 +43,6 @@ class Cursor:
 class Discovering(Discoverer):
     is_source_of_truth = True
     gms: Gms
-    _facts = datasets.FACTS
 
     def read_page(self, cursor: Any) -> Page:
         at = Cursor(**cursor) if cursor else Cursor(PAGE_SIZE)
@@ -69,15 +67,11 @@ class Discovering(Discoverer):
         return self._page(*self._by_urn(ids))
 
     def read_terms(self, ids: Sequence[str]) -> Page:
-        entities, _, errors = self._glossary.read(ids)
+        entities, _, errors = glossary.read(self.gms, ids)
         return Page(terms=[datasets.read_term(each) for each in entities if each["properties"]], errors=errors)
 
     def _ask(self, query: str, **variables: Any) -> Answer:
-        answer = self.gms.graphql(query + self._facts, **variables)
-        if datasets.SINCE_1_3 in self._facts and answer.lacks_a_field:
-            self._facts = self._facts.replace(datasets.SINCE_1_3, "")
-            return self._ask(query, **variables)
-        return answer
+        return self.gms.graphql_with_fallback(query + datasets.FACTS, datasets.SINCE_1_3, **variables)
 
     def _read_lost_page(self, at: Cursor, problem: str) -> Page:
         """One dataset that fails to load can take the whole page with it; so does a scroll id that has lapsed."""
@@ -135,7 +129,7 @@ class Discovering(Discoverer):
             except ValueError:
                 warnings.append(f"{entity['urn'][:300]} was skipped: it is no dataset URN.")
         known = self._terms_read
-        terms = self._glossary.read(sorted({id for _, reader in read for id in reader.all_terms} - known.keys()))
+        terms = glossary.read(self.gms, sorted({id for _, reader in read for id in reader.all_terms} - known.keys()))
         known |= {term["urn"]: True for term in terms.live} | dict.fromkeys(terms.deleted, False)
         complete = []
         for dataset, reader in read:
@@ -156,10 +150,6 @@ class Discovering(Discoverer):
     def _terms_read(self) -> dict[str, bool]:
         """Whether each is live. Each folder above a term costs DataHub two reads, so a walk asks once in a turn."""
         return {}
-
-    @cached_property
-    def _glossary(self) -> Glossary:
-        return Glossary(self.gms)
 
 
 def _errors(answer: Answer) -> list[str]:

@@ -7,7 +7,7 @@ from more_itertools import chunked
 
 from integrations.connectors.datahub import datasets
 from integrations.connectors.datahub.answers import Json, inside, whole
-from integrations.connectors.datahub.gms import Answer, Gms
+from integrations.connectors.datahub.gms import Gms
 
 URNS_AT_A_TIME = 100
 
@@ -18,43 +18,33 @@ class Terms(NamedTuple):
     errors: list[str]
 
 
-class Glossary:
-    def __init__(self, gms: Gms) -> None:
-        self.gms, self._query = gms, datasets.GLOSSARY
+def read(gms: Gms, urns: Sequence[str]) -> Terms:
+    terms, errors = [], []
+    for some in chunked(urns, URNS_AT_A_TIME):
+        answer = gms.graphql_with_fallback(datasets.GLOSSARY, datasets.SINCE_1_6, urns=some)
+        terms += whole(answer.data.get("entities") or (), answer)
+        if answer.errors:
+            errors.append(f"DataHub could not read some glossary terms whole: {answer.problem}")
+    erased = _erased(gms, [*terms, *(folder for term in terms for folder in _folders(term))])
+    deleted = {term["urn"] for term in terms if term["urn"] in erased or inside(term, "status", "removed")}
+    live = [
+        term | {"parentNodes": {"nodes": [folder for folder in _folders(term) if folder["urn"] not in erased]}}
+        for term in terms
+        if term["urn"] not in deleted
+    ]
+    return Terms(live, deleted, errors)
 
-    def read(self, urns: Sequence[str]) -> Terms:
-        terms, errors = [], []
-        for some in chunked(urns, URNS_AT_A_TIME):
-            answer = self._ask(some)
-            terms += whole(answer.data.get("entities") or (), answer)
-            if answer.errors:
-                errors.append(f"DataHub could not read some glossary terms whole: {answer.problem}")
-        erased = self._erased([*terms, *(folder for term in terms for folder in _folders(term))])
-        deleted = {term["urn"] for term in terms if term["urn"] in erased or inside(term, "status", "removed")}
-        live = [
-            term | {"parentNodes": {"nodes": [folder for folder in _folders(term) if folder["urn"] not in erased]}}
-            for term in terms
-            if term["urn"] not in deleted
-        ]
-        return Terms(live, deleted, errors)
 
-    def _ask(self, urns: Sequence[str]) -> Answer:
-        answer = self.gms.graphql(self._query, urns=urns)
-        if datasets.SINCE_1_6 in self._query and answer.lacks_a_field:
-            self._query = self._query.replace(datasets.SINCE_1_6, "")
-            return self._ask(urns)
-        return answer
-
-    def _erased(self, entities: list[Json]) -> set[str]:
-        """After a hard delete, one looks as if it was never defined. So the ledger has those that were."""
-        if not entities:
-            return set()
-        ledger = self.gms.context.memory.ledger
-        by_key = {f"defined {each['urn']}": each for each in entities}
-        defined = ledger.read(by_key)
-        if new := [key for key, each in by_key.items() if each["properties"] and key not in defined]:
-            ledger.write(dict.fromkeys(new, True))
-        return {by_key[key]["urn"] for key in defined if not by_key[key]["properties"]}
+def _erased(gms: Gms, entities: list[Json]) -> set[str]:
+    """After a hard delete, one looks as if it was never defined. So the ledger has those that were."""
+    if not entities:
+        return set()
+    ledger = gms.context.memory.ledger
+    by_key = {f"defined {each['urn']}": each for each in entities}
+    defined = ledger.read(by_key)
+    if new := [key for key, each in by_key.items() if each["properties"] and key not in defined]:
+        ledger.write(dict.fromkeys(new, True))
+    return {by_key[key]["urn"] for key in defined if not by_key[key]["properties"]}
 
 
 def _folders(term: Json) -> list[Json]:

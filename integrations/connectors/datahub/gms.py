@@ -26,16 +26,12 @@ class Answer:
     def problem(self) -> str:
         return " ".join(str(self.errors[0].get("message", "")).split())[:300] if self.errors else "no data"
 
-    @property
-    def lacks_a_field(self) -> bool:
-        """One unknown field fails a whole query, so an older server must be asked again without it."""
-        return any("FieldUndefined" in str(each) for each in self.errors)
-
 
 class Gms:
     def __init__(self, context: Context[DataHubSettings]) -> None:
         self.context = context
         self.retries = Retries(context.settings.retry_max_times, context.settings.retry_status_codes)
+        self._lacking: set[str] = set()
         self.headers = {"Content-Type": "application/json", "X-RestLi-Protocol-Version": "2.0.0"}
         if context.secrets.auth_token:
             self.headers["Authorization"] = f"Bearer {context.secrets.auth_token}"
@@ -58,6 +54,15 @@ class Gms:
         if not isinstance(body, dict) or not body.keys() & {"data", "errors"}:
             raise ServerFault(f"{reply.peer} sent something other than a GraphQL answer.")
         return Answer(body.get("data") or {}, body.get("errors") or [])
+
+    def graphql_with_fallback(self, query: str, newer_fields: str, **variables: Any) -> Answer:
+        """One unknown field fails a whole query, so an older server is asked again, and from then on, without them."""
+        if newer_fields not in self._lacking:
+            answer = self.graphql(query, **variables)
+            if not any("FieldUndefined" in str(each) for each in answer.errors):
+                return answer
+            self._lacking.add(newer_fields)
+        return self.graphql(query.replace(newer_fields, ""), **variables)
 
     def describe(self) -> str:
         """From an authenticated call."""
