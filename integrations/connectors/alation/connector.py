@@ -65,8 +65,7 @@ class Alation(Checking, Reading, Exporting, Connector[AlationSettings]):
 
     def covers(self, table: Table) -> bool:
         """Its catalog_obj_id may lead into the scope whatever the asset is called; export then checks."""
-        has_own_id = table.catalog_id and table.config.get("catalog_obj_id") == table.catalog_id
-        return bool(self.scope.home_of(table) or (has_own_id and ds_id_of(table.source) in self.scope.areas))
+        return bool(self.scope.home_of(table) or (table.is_pinned and ds_id_of(table.source) in self.scope.areas))
 
     def warnings(self) -> list[str]:
         warnings = [] if self.client.sign_in.has_credentials else [NO_CREDENTIALS]

@@ -45,7 +45,7 @@ def outclaimed(ledger: Ledger, items: Sequence[Export], targets: Sequence[str | 
 def _rank(table: Table) -> int:
     if not table.catalog_id:
         return BY_NAME
-    return BY_OWN_ID if table.config.get("catalog_obj_id", "").lower() == table.catalog_id else BY_LINK
+    return BY_OWN_ID if table.is_pinned else BY_LINK
 
 
 def _claim(table: Table, run: str) -> Claim:

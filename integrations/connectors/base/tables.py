@@ -31,6 +31,11 @@ class Table:
     confirmed: bool = False  # it was seen
     catalog_name: str = ""  # the `Dataset.name` under which discovery last listed it; it may differ from `name`
 
+    @property
+    def is_pinned(self) -> bool:
+        """Its `catalog_id` is the asset's own `catalog_obj_id`."""
+        return bool(self.catalog_id) and self.config.get("catalog_obj_id", "").lower() == self.catalog_id
+
 
 @dataclass(frozen=True)  # with slots, orjson is several times slower
 class Column:
