@@ -58,7 +58,7 @@ class Exporting(Exporter):
             [target for target in targets if isinstance(target, Asset)],
             types,
             with_parents=True,
-            planned=[(place.domain_id, _full_name(collibra, place)) for place in new],
+            planned=[(place.domain_id, place.name(collibra.names.separator)) for place in new],
         )
         fetched += [
             reading.tables[target.id]
@@ -100,7 +100,7 @@ class Exporting(Exporter):
 
     def _key_of(self, target: Asset | Place | Unmatched) -> str | None:
         if isinstance(target, Place):
-            return f"{target.domain_id} {_full_name(self.collibra, target).lower()}"
+            return " ".join(target.key(self.collibra.names.separator))
         return target.id if isinstance(target, Asset) else None
 
     def _places_for(self, item: Export) -> list[Place]:
@@ -109,24 +109,17 @@ class Exporting(Exporter):
 
     def _can_name(self, place: Place) -> bool:
         names = self.collibra.names
-        return names.is_table_name(_full_name(self.collibra, place), place.parts[-1])
+        return names.is_table_name(place.name(names.separator), place.parts[-1])
 
     def _place_for_orphan(self, table: TableThere) -> Place | None:
         """Where a table that lies in no schema or database belongs, going by its name in Collibra."""
         asset, scope = table.asset, self.collibra.scope
         source = None if table.has_parent else scope.source_of(asset.domain_id, asset.name)
         for place in scope.places(source, self.collibra.names.in_hub(asset.name)) if source else ():
-            is_its_own = (place.domain_id, _full_name(self.collibra, place).lower()) == (
-                asset.domain_id,
-                asset.name.lower(),
-            )
+            is_its_own = place.key(self.collibra.names.separator) == (asset.domain_id, asset.name.lower())
             if is_its_own and self._can_name(place):
                 return place
         return None
-
-
-def _full_name(collibra: Instance, place: Place) -> str:
-    return place.name(collibra.names.separator)
 
 
 class _TablePlanner:

@@ -35,7 +35,7 @@ class Hierarchy:
         self._told: set[str] = set()
         databases = defaultdict(set)
         for place in places:
-            databases[place.domain_id].add((place.prefix + place.parts[0]).lower())
+            databases[place.domain_id].add(place.name(self.separator, 1).lower())
         for domain_id, names in databases.items():
             self._read(domain_id, names)
         schemas = [asset.id for found in self._existing.values() for asset in found if self._is_schema(asset)]
@@ -56,12 +56,12 @@ class Hierarchy:
 
     def parent_of(self, place: Place) -> Parent:
         """Raises NameTaken."""
-        database = place.prefix + place.parts[0]
+        database = place.name(self.separator, 1)
         if found := self._elsewhere.parent_of(place):
             return Parent(found.name, {"id": found.id})
         if len(place.parts) == 2:
             return self._database(place, database)
-        key = place.domain_id, (database + self.separator + place.parts[1]).lower()
+        key = place.key(self.separator, 2)
         if key not in self._parents:
             self._parents[key] = self._schema(place, database)
         return self._parents[key]
@@ -79,7 +79,7 @@ class Hierarchy:
         return news
 
     def _has_parent_of(self, place: Place) -> bool:
-        return bool(self._existing.get((place.domain_id, place.name(self.separator, -1).lower())))
+        return bool(self._existing.get(place.key(self.separator, -1)))
 
     def _read(self, domain_id: str, databases: set[str]) -> None:
         def is_near(asset: Asset) -> bool:
@@ -90,7 +90,7 @@ class Hierarchy:
             self._existing[domain_id, asset.name.lower()].append(asset)
 
     def _schema(self, place: Place, database_name: str) -> Parent:
-        name = database_name + self.separator + place.parts[1]
+        name = place.name(self.separator, 2)
         found = self._find(place.domain_id, name, self.types.database_schema, "schema")
         if found and self._database_ids[found.id]:  # which may lie in another domain
             return Parent(found.name, {"id": found.id})
@@ -138,4 +138,4 @@ class Hierarchy:
         return self.collibra.assets.is_a(asset, self.types.database_schema)
 
     def _head(self, asset: Asset) -> str:
-        return asset.name.rpartition(self.separator)[0].lower()
+        return self.collibra.names.head(asset.name).lower()

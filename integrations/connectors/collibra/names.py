@@ -33,9 +33,13 @@ class Names:
         parts = rest.split(self.separator)
         return 1 < len(parts) <= MOST_PARTS and all(part.strip() for part in parts)
 
+    def head(self, full_name: str) -> str:
+        """The name of what it lies in."""
+        return full_name.rpartition(self.separator)[0]
+
     def heads(self, full_name: str) -> Iterator[str]:
         """The names of all that it could lie in, the longest first."""
-        while full_name := full_name.rpartition(self.separator)[0]:
+        while full_name := self.head(full_name):
             yield full_name
 
     def last_part(self, full_name: str) -> str:
@@ -63,6 +67,10 @@ class Place:
     def name(self, separator: str, length: int | None = None) -> str:
         """The table's full name, or with a `length` that of what it lies in."""
         return self.prefix + separator.join(self.parts[:length])
+
+    def key(self, separator: str, length: int | None = None) -> tuple[str, str]:
+        """What identifies that: its domain, and its full name in lower case."""
+        return self.domain_id, self.name(separator, length).lower()
 
 
 class Scope:

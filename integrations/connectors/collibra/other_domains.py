@@ -43,13 +43,13 @@ class OtherDomains:
 
     def table_at(self, place: Place) -> Asset | None:
         """The table of this name in its schema's domain."""
-        return self._tables.get((place.domain_id, place.name(self.separator).lower()))
+        return self._tables.get(place.key(self.separator))
 
     def _key(self, place: Place) -> Key:
-        return place.domain_id, place.name(self.separator, -1).lower()
+        return place.key(self.separator, -1)
 
     def _head(self, asset: Asset) -> str:
-        return asset.name.rpartition(self.separator)[0]
+        return self.collibra.names.head(asset.name)
 
     def _read_neighbours(self, domain_id: str, parents: set[str]) -> None:
         assets, type_id = self.collibra.assets, self.types.table
@@ -76,7 +76,7 @@ class OtherDomains:
                 self._parents[self._key(place)] = Found(namesakes[0].id, namesakes[0].name)
                 by_domain[namesakes[0].domain_id].append(place)
         for domain_id, its_places in by_domain.items():
-            wanted = {(place.domain_id, place.name(self.separator).lower()) for place in its_places}
+            wanted = {place.key(self.separator) for place in its_places}
             tables = self._called(domain_id, {name for _, name in wanted}, self.types.table)
             self._tables |= {key: table for key in wanted for table in tables[key[1]]}
 
