@@ -2,7 +2,7 @@
 
 A connector subclasses `Connector` (connector.py), and one class for each thing that its catalog can do:
 
-- `Publisher` (publishing.py) shows each table's quality.
+- `Publisher` (publishing.py) shows each table's quality, and `Verifier` (verifying.py) reads that back.
 - `Discoverer` (discovery.py) reads the catalog's tables, and `Follower` (following.py) reads its change feed.
 - `Exporter` (export.py) writes the hub's metadata.
 - `Checker` (checking.py) gives the gate its facts.
@@ -51,6 +51,7 @@ from integrations.connectors.base.publishing import Profile, ProfileUpdate, Publ
 from integrations.connectors.base.quality import Check, Run, Standing
 from integrations.connectors.base.store import Store
 from integrations.connectors.base.tables import Column, Folder, Source, Table, Term
+from integrations.connectors.base.verifying import Reading, Taken, Unreadable, Verifier
 from integrations.http.errors import (
     CatalogError,
     Forbidden,
@@ -103,6 +104,7 @@ __all__ = [
     "Profile",
     "ProfileUpdate",
     "Publisher",
+    "Reading",
     "Refused",
     "Rejected",
     "RequiredFacts",
@@ -116,13 +118,16 @@ __all__ = [
     "Strict",
     "Subject",
     "Table",
+    "Taken",
     "Temporary",
     "Term",
     "TimedOut",
     "TooManyErrors",
     "Unanswered",
     "Unmatched",
+    "Unreadable",
     "Update",
+    "Verifier",
     "Waiting",
     "register",
     "registry",

@@ -31,6 +31,7 @@ class Capability(StrEnum):
 
     PUBLISH = "publish"  # Publisher shows each table's standing.
     PROFILE = "profile"  # Publisher also takes row counts and column statistics.
+    VERIFY = "verify"  # Verifier reads the badges back.
     DISCOVER = "discover"  # Discoverer reads the catalog's tables in a full scan.
     FOLLOW = "follow"  # Follower reads the catalog's change feed.
     EXPORT = "export"  # Exporter writes the hub's metadata when someone starts a run.

@@ -52,6 +52,8 @@ class Done:
     change: Literal["created", "updated", "unchanged", "skipped"] = "updated"
     details: tuple[str, ...] = ()  # Each names one thing that changed, for the run's log.
     warnings: tuple[str, ...] = ()
+    # The catalog only queued the write, and will not say if it fails. The engine soon reads the badge back.
+    queued: bool = False
 
 
 @dataclass(frozen=True, slots=True)

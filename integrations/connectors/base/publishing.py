@@ -59,6 +59,13 @@ class Publisher(ABC):
         A table that comes with a `catalog_id` was linked by hand.
         """
 
+    def confirm(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
+        """Return the Location of each table whose `catalog_id` still names it, now that the endpoint has changed.
+
+        By default it is enough that the id exists. Override this where another instance may use it for another table.
+        """
+        return self.locate(tables)
+
     def intend(self, update: Update) -> Mapping[str, Any]:
         """Return the memory to store before `publish` runs, so that a crash cannot leave an unrecorded write."""
         return update.memory
