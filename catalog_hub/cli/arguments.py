@@ -29,6 +29,12 @@ def age(text: str) -> dict[str, Any]:
     raise ArgumentTypeError(f"{text!r} is not a whole number above 0. Write it like 90m, 6h or 2d.")
 
 
+def depth(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise ArgumentTypeError(f"{text!r} is not a whole number above 0.")
+    return int(text)
+
+
 def dataset(text: str) -> dict[str, str]:
     """Return the query that finds a dataset: `{id}` for a URN, `{file}` for a URL, or else `{datasource, table}`."""
     text = text.strip()

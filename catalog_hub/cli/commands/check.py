@@ -32,6 +32,8 @@ def add_commands(subparsers: Any) -> None:
     add("--checked-within", type=arguments.age, metavar="24h", help="fail if nothing has checked the data in this time")
     add("--require-checks", action="store_true", help="fail if no check has run on it, or if one never has")
     add("--checked-since-build", action="store_true", help="fail if its data changed after its checks last ran")
+    add("--upstream", action="store_true", help="fail if a table upstream of it is failing or overdue")
+    add("--upstream-depth", type=arguments.depth, metavar="N", help="as --upstream, but look only N steps up")
     add("--allow-deprecated", action="store_true", help="let a deprecated dataset pass")
     add("--ignore-assertions", action="store_true", help="let a dataset pass despite assertions and incidents")
     add("--ignore-incidents", action="store_true", help="let a dataset pass although it has an active incident")
@@ -59,6 +61,7 @@ def _body(options: argparse.Namespace) -> dict[str, Any]:
         "checked_within": options.checked_within,
         "require_checks": options.require_checks or None,
         "checked_since_build": options.checked_since_build or None,
+        "upstream": options.upstream_depth or options.upstream or None,
         "fail_on_deprecated": not options.allow_deprecated,
         "fail_on_assertion": not options.ignore_assertions,
         "fail_on_incident": False if options.ignore_incidents else None,

@@ -21,12 +21,14 @@ LOGS = ("activity", "output")
 def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "sync",
-        help="run discovery or an export, and wait for it",
+        help="run discovery, an export or a verification of the badges, and wait for it",
         epilog="Exits with 0 if the run succeeded; 1 if it did not, or was refused; 2 if the hub was not reached.",
     )
     parser.add_argument("kind", metavar="KIND", help="the catalog, such as datahub or collibra")
     parser.add_argument(
-        "--direction", choices=["inbound", "outbound"], help="inbound, unless the catalog has only outbound runs"
+        "--direction",
+        choices=["inbound", "outbound", "verify"],
+        help="by default inbound, unless the catalog has only outbound runs; verify repairs the badges",
     )
     parser.add_argument("--dry-run", action="store_true", help="list the changes, and make none")
     parser.add_argument(
@@ -45,7 +47,10 @@ def _sync(options: argparse.Namespace) -> int:
     if options.log_directory:
         _save_logs(options.log_directory, {})  # This finds a wrong folder before the run starts.
     path = f"catalog-integrations/{integration['id']}"
-    run = hub.post(f"{path}/sync", {"direction": options.direction, "dry_run": options.dry_run})
+    if options.direction == "verify":
+        run = hub.post(f"{path}/verify", {"dry_run": options.dry_run})
+    else:
+        run = hub.post(f"{path}/sync", {"direction": options.direction, "dry_run": options.dry_run})
     hub.retry_for = RETRY_FOR
     run = _wait_for(hub, path, run, options.timeout)
 
@@ -95,7 +100,12 @@ def _progress(run: dict[str, Any]) -> str:
 
 
 def _counts(run: dict[str, Any]) -> str:
-    return ", ".join(f"{run['counts'][name]:,} {name}" for name in COUNTS) + "."
+    counts = run["counts"]
+    if run["direction"] != "verify":
+        return ", ".join(f"{counts[name]:,} {name}" for name in COUNTS) + "."
+    labels = {"seen": "compared", "updated": "would be repaired" if run["dry_run"] else "repaired"}
+    labels.update({name: name for name in ("skipped", "missing") if counts[name]})
+    return ", ".join(f"{counts[name]:,} {label}" for name, label in labels.items()) + "."
 
 
 def _show_summary(kind: str, run: dict[str, Any], changes: list[dict[str, Any]]) -> None:
