@@ -27,12 +27,17 @@ def delete(assets: QuerySet[DataAsset], *, dry_run: bool = False) -> int:
 
 
 def retire(
-    assets: QuerySet[DataAsset], validation: str | None = None, *, only_overdue: bool, dry_run: bool = False
+    assets: QuerySet[DataAsset],
+    validation: str | None = None,
+    *,
+    only_overdue: bool,
+    reason: str = "",
+    dry_run: bool = False,
 ) -> int:
     """Retire the assets' checks, and return how many assets lost one."""
 
     def retire_batch(batch: list[DataAsset]) -> int:
-        count = retire_in_bulk([asset.id for asset in batch], validation, only_overdue)
+        count = retire_in_bulk([asset.id for asset in batch], validation, only_overdue, reason)
         if dry_run:  # Only the standings can tell which assets have such a check, so the work is done and undone.
             transaction.set_rollback(True)
         return count

@@ -19,7 +19,7 @@ from integrations.gate.models import GateLog
 from integrations.models import Delivery, DeliveryStatus, SyncRun
 from integrations.sync.worker.runs import RUNS_WITH_LOGS
 from tenants.models import Organization
-from tenants.quality.models import AssetEvent, Validation, ValidationResult
+from tenants.quality.models import AssetEvent, Retirement, UploadReport, Validation, ValidationResult
 from tenants.quality.standing import lock_for_standing
 from tenants.schemas import inside
 from tenants.sizes import id_batches
@@ -38,14 +38,12 @@ def remove_expired() -> Counter[str]:
     if days := settings.CATALOG_HUB_KEEP_HISTORY_DAYS:
         for name, rows in _old_history(now - timedelta(days=days)):
             removed[name] += _remove(rows)
-    if days := settings.CATALOG_HUB_KEEP_RESULTS_DAYS:
-        for organization in Organization.objects.all():
-            with inside(organization):
-                try:
-                    removed["results"] += _remove_results(now - timedelta(days=days))
-                    removed["events"] += _remove(AssetEvent.objects.filter(at__lt=now - timedelta(days=days)))
-                except Error:  # The organization may just have been deleted, which must not stop the others.
-                    logger.exception("Old results could not be removed.")
+    for organization in Organization.objects.all():
+        with inside(organization):
+            try:
+                removed.update(_remove_inside(now))
+            except Error:  # The organization may just have been deleted, which must not stop the others.
+                logger.exception("Old results could not be removed.")
     if +removed:
         logger.info("Retention removed %s.", describe(removed))
     return removed
@@ -53,6 +51,17 @@ def remove_expired() -> Counter[str]:
 
 def describe(removed: Counter[str]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in removed.items())
+
+
+def _remove_inside(now: datetime) -> dict[str, int]:
+    """Remove what has expired in the present organization's schema."""
+    removed = {"retirements": _remove(Retirement.objects.filter(created_at__lte=now - Retirement.KEPT))}
+    if days := settings.CATALOG_HUB_KEEP_HISTORY_DAYS:
+        removed["uploads"] = _remove(UploadReport.objects.filter(created_at__lt=now - timedelta(days=days)))
+    if days := settings.CATALOG_HUB_KEEP_RESULTS_DAYS:
+        removed["results"] = _remove_results(now - timedelta(days=days))
+        removed["events"] = _remove(AssetEvent.objects.filter(at__lt=now - timedelta(days=days)))
+    return removed
 
 
 def _old_history(cutoff: datetime) -> Iterator[tuple[str, QuerySet[Any]]]:

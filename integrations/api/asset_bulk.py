@@ -19,6 +19,7 @@ from tenants.api.filtering import Selection, unknown_parameters
 from tenants.assets.models import DataAsset
 from tenants.inputs import FewFields, Input, at_most, field_path, line, parse
 from tenants.quality import review
+from tenants.quality.by_hand import Reason
 
 MAX_ALTERNATIVES = 1000
 MAX_IDS = 100_000
@@ -32,14 +33,15 @@ class BulkAction(Input):
     ids: Annotated[list[UUID], Field(min_length=1), at_most(MAX_IDS)] | None = None
     filter: Filter | None = Field(None, description="The filters of the list of assets. A list of values means either.")
     validation: Annotated[str, line(255)] | None = Field(None, description="Retire only this validation's checks.")
+    reason: Reason | None = Field(None, description="Why the checks are retired. The assets' events keep it.")
     dry_run: StrictBool = False
 
     @model_validator(mode="after")
     def _is_unambiguous(self) -> "BulkAction":
         if (self.ids is None) == (self.filter is None):
             raise ValueError("Give either ids or a filter.")
-        if self.validation and self.action != "retire":
-            raise ValueError("Only the action retire takes a validation. Deleting removes whole assets.")
+        if (self.validation or self.reason) and self.action != "retire":
+            raise ValueError("Only the action retire takes a validation or a reason. Deleting removes whole assets.")
         return self
 
 
@@ -66,7 +68,9 @@ class AssetBulkViewSet(OrganizationViewSet):
         if wanted.action == "delete":
             count = bulk_actions.delete(assets, dry_run=wanted.dry_run)
         else:
-            count = bulk_actions.retire(assets, wanted.validation, only_overdue=only_overdue, dry_run=wanted.dry_run)
+            count = bulk_actions.retire(
+                assets, wanted.validation, only_overdue=only_overdue, reason=wanted.reason or "", dry_run=wanted.dry_run
+            )
         return Response({"count": count})
 
 

@@ -22,7 +22,7 @@ from tenants.ids import as_id
 from tenants.models import REPORTERS
 from tenants.quality import by_hand, judging, profiles, recording, review, verdict
 from tenants.quality.judging import JudgedCheck
-from tenants.quality.models import AssetEvent, EventType, ProfileRun, Validation, ValidationResult
+from tenants.quality.models import AssetEvent, EventType, ProfileRun, Retirement, Validation, ValidationResult
 from tenants.quality.reports import Report
 from tenants.reporting.sheets import result_sheet
 
@@ -222,12 +222,37 @@ class ValidationViewSet(OrganizationViewSet):
         parameters=[
             OpenApiParameter("check", many=True, description="Retire only the check with this key."),
             OpenApiParameter("connection", description="Retire only what ran on this connection."),
+            OpenApiParameter("reason", description="The asset's events and the audit log keep it."),
         ]
     )
     def destroy(self, request: Request, **_: Any) -> Response:
         """Retire it: it no longer counts in the standing, until it runs again."""
         query = request.query_params
-        by_hand.retire_validation(self.get_object(), query.getlist("check") or None, query.get("connection"))
+        keys, reason = query.getlist("check") or None, query.get("reason", "")
+        by_hand.retire_validation(self.get_object(), keys, query.get("connection"), reason)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class RetirementSerializer(serializers.ModelSerializer[Retirement]):
+    class Meta:
+        model = Retirement
+        fields = ["id", "validation", "description", "reason", "created_by", "created_at"]
+
+
+class RetirementViewSet(mixins.ListModelMixin, OrganizationViewSet):
+    """What people have retired on an asset in the last 14 days, newest first."""
+
+    writers = REPORTERS
+    queryset = Retirement.objects.none()
+    serializer_class = RetirementSerializer
+
+    def get_queryset(self) -> QuerySet[Retirement]:
+        asset = get_object_or_404(DataAsset.objects.only("id"), id=self.kwargs["asset_id"])
+        return asset.retirements.undoable().defer("history_before").order_by("-id")
+
+    def destroy(self, request: Request, **_: Any) -> Response:
+        """Undo it: its checks count again, except those that have run or were removed since. 409 if none can."""
+        by_hand.undo_retirement(self.get_object())
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

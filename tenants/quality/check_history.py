@@ -146,6 +146,29 @@ class CheckHistory:
                 self._claim(key, connection)
             self._on(connection).stamp(keys, "removed_at", at)
 
+    def undo_removal(
+        self, before: "CheckHistory", keys: Collection[str] | None, at: int, connection: str | None
+    ) -> list[Check]:
+        """Take back a `retire` of these keys, or a `keep_only` of none, and return the checks that count again.
+
+        `before` is the history as it was just before. Newer outcomes and later removals still hold.
+        """
+        counting = {id_of(check): check for check in self.present()}
+        now, then = (each._retired if connection is None else each._on(connection) for each in (self, before))
+        for key in {*now.entries, *then.entries} if keys is None else keys:
+            if now.of(key)["removed_at"] == at:
+                now.of(key)["removed_at"] = then.removed_at(key)
+        if keys is None and now.complete_at == at:
+            now.complete_at = then.complete_at
+
+        known = {key for each in self._connections.values() for key in each.entries if "outcome" in each.entries[key]}
+        for key, on in map(id_of, before.present()):
+            old, entry = before._on(on).entries[key], self._on(on).of(key)
+            has_run = "outcome" in entry or ("unclaimed" in old and key in known)
+            if connection in (None, on) and (keys is None or key in keys) and not has_run:
+                entry.update(old | entry)
+        return [check for check in self.present() if counting.get(id_of(check)) != check]
+
     def keep_only(self, keys: Collection[str], at: int, connection: str | None = None) -> None:
         """Remove the earlier outcomes of every other check, on one connection or on all."""
         entries = self._retired if connection is None else self._on(connection)

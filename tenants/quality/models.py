@@ -1,5 +1,7 @@
 """Results, the standing that they add up to, and its events. Each organization has them in its own schema."""
 
+from datetime import timedelta
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
@@ -123,9 +125,38 @@ class Waiver(models.Model):
         )
 
 
+class RetirementQuerySet(models.QuerySet["Retirement"]):
+    def undoable(self) -> "RetirementQuerySet":
+        return self.filter(created_at__gt=timezone.now() - Retirement.KEPT)
+
+
+class Retirement(models.Model):
+    """Checks that a person took out of a standing, with what it takes to bring them back."""
+
+    KEPT = timedelta(days=14)  # It must be less than the time for which a history remembers later removals.
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    asset = models.ForeignKey(DataAsset, models.CASCADE, related_name="retirements")
+    validation = models.CharField(max_length=255)
+    keys = ArrayField(models.TextField(), null=True, help_text="Null for all checks.")
+    connection = models.TextField(null=True, help_text="Null for all connections.")  # noqa: DJ001
+    at = models.DateTimeField(help_text="Outcomes before this time stopped counting.")
+    history_before = LargeJSONField()
+    description = models.TextField(help_text="The checks' names and statuses, the worst first.")
+    reason = models.TextField(blank=True)
+    created_by = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = RetirementQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"{self.validation}: {self.description}"
+
+
 class EventType(models.TextChoices):
     STATUS_CHANGED = "status_changed"
     CHECK_RETIRED = "check_retired"
+    CHECK_RESTORED = "check_restored"  # A person undid its retirement.
     FAILURE_REPLACED = "failure_replaced"  # A run on other rows took its place.
     FAILURE_KEPT = "failure_kept"  # An upload lacked it, and proved nothing.
     ABANDONED = "abandoned"
@@ -155,10 +186,35 @@ class AssetEvent(models.Model):
     message = models.TextField()
 
     class Meta:
-        indexes = [models.Index(fields=["asset", "id"], name="event_by_asset")]
+        indexes = [
+            models.Index(fields=["asset", "id"], name="event_by_asset"),
+            models.Index(fields=["asset", "at"], name="event_by_asset_and_time"),
+            models.Index(fields=["at"], name="event_by_time"),
+        ]
 
     def __str__(self) -> str:
         return self.message
+
+
+class UploadReport(models.Model):
+    """What the admin's upload page told of one upload, so that it can be opened again and passed on."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    sent_by = models.TextField()
+    datasource = models.TextField()
+    files = models.TextField(help_text="Their names.")
+    changed = models.BooleanField()
+    warnings = models.JSONField(default=list)
+    tables = models.JSONField(default=list, help_text="The worst first, and only as many as the page shows.")
+    counts = models.JSONField(default=dict, help_text="Of all its tables, by their status afterwards.")
+    described = models.IntegerField(default=0, help_text="The tables whose columns the files described.")
+
+    class Meta:
+        verbose_name = "upload"
+
+    def __str__(self) -> str:
+        return f"Upload of {self.created_at:%Y-%m-%d %H:%M:%S} UTC"
 
 
 class ProfileRun(models.Model):

@@ -57,13 +57,13 @@ class Notices:
         """Tell that these checks were removed. `cause` is a sentence that says who or what did it."""
         failures = [check for check in checks if check["status"] in TROUBLE]
         for check in failures:
-            message = f"{_with_status([check])} no longer counts, and did not pass. {cause}"
+            message = f"{with_status([check])} no longer counts, and did not pass. {cause}"
             self.event(asset, EventType.CHECK_RETIRED, message, validation, check["key"])
         if failures:
-            self.warnings.append(f"{asset}, {validation}: retired without passing: {_with_status(failures)}. {cause}")
+            self.warnings.append(f"{asset}, {validation}: retired without passing: {with_status(failures)}. {cause}")
         if others := [check for check in checks if check["status"] not in TROUBLE]:
             key = others[0]["key"] if len(others) == 1 else ""
-            self.event(asset, EventType.CHECK_RETIRED, f"Retired: {_with_status(others)}. {cause}", validation, key)
+            self.event(asset, EventType.CHECK_RETIRED, f"Retired: {with_status(others)}. {cause}", validation, key)
 
     def replaced(self, asset: DataAsset, validation: str, checks: Sequence[Check]) -> None:
         """Tell that these failures gave way to better outcomes that may not be of the same rows."""
@@ -73,18 +73,18 @@ class Notices:
             "--validation."
         )
         for check in checks:
-            message = f"{_with_status([check])} no longer counts. {cause}"
+            message = f"{with_status([check])} no longer counts. {cause}"
             self.event(asset, EventType.FAILURE_REPLACED, message, validation, check["key"])
-        self.warnings.append(f"{asset}, {validation}: no longer counted: {_with_status(checks)}. {cause}")
+        self.warnings.append(f"{asset}, {validation}: no longer counted: {with_status(checks)}. {cause}")
 
     def left_standing(self, asset: DataAsset, validation: str, checks: Sequence[Check], why: str) -> None:
         """Tell that these failures still count although an upload lacked them, and how to retire them."""
         for some in map_reduce(checks, connection_of).values():
             advice = f"If it no longer applies, run: {self._retire_command(asset, validation, some)}"
-            self.warnings.append(f"{asset}, {validation}: still counted: {_with_status(some)}. {why} {advice}")
+            self.warnings.append(f"{asset}, {validation}: still counted: {with_status(some)}. {why} {advice}")
         for check in checks:
             advice = f"If it no longer applies, run: {self._retire_command(asset, validation, [check])}"
-            message = f"{_with_status([check])} still counts. {why} {advice}"
+            message = f"{with_status([check])} still counts. {why} {advice}"
             event = self.event(asset, EventType.FAILURE_KEPT, message, validation, check["key"])
             self._left_standing.append((event, check))
 
@@ -134,7 +134,7 @@ def retire_command(datasource: Datasource, asset: DataAsset, validation: str, ch
     return shlex.join(["catalog-hub", "retire", *words])
 
 
-def _with_status(checks: Sequence[Check]) -> str:
+def with_status(checks: Sequence[Check]) -> str:
     return listing(
         f"{check['name']} ({check['status']}{f' on {on}' if (on := connection_of(check)) else ''})" for check in checks
     )

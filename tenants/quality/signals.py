@@ -8,7 +8,9 @@ results_recorded = Signal()
 standing_changed = Signal()
 # `events` are stored ones of the type `status_changed`.
 statuses_changed = Signal()
-# A person retired `checks` of the `validation` of that name on `asset`.
+# A person retired `checks` of the `validation` of that name on `asset`, for a `reason` that may be empty.
 checks_retired = Signal()
+# A person undid that, and so `checks` of the `validation` on `asset` count again.
+checks_restored = Signal()
 # `profiles` are new ones, each with its asset.
 profiles_recorded = Signal()

@@ -25,7 +25,7 @@ from tenants.quality.check_history import (
     to_micros,
 )
 from tenants.quality.judging import JudgedCheck
-from tenants.quality.models import EventType, Validation, ValidationResult, Waiver
+from tenants.quality.models import EventType, Retirement, Validation, ValidationResult, Waiver
 from tenants.quality.notices import Notices
 from tenants.quality.readers.values import listing
 from tenants.quality.reports import digest
@@ -124,6 +124,12 @@ class Standings:
         """Remove these present checks, each on its own connection alone."""
         for connection, some in map_reduce(checks, connection_of).items():
             self.retire(asset_id, validation, [check["key"] for check in some], at, cause, connection)
+
+    def undo(self, retirement: Retirement) -> list[Check]:
+        """Take back a person's retirement, and return the checks that count again."""
+        before, at = CheckHistory(retirement.history_before), to_micros(retirement.at)
+        with self._changing(self.assets[retirement.asset_id], retirement.validation) as (history, _):
+            return history.undo_removal(before, retirement.keys, at, retirement.connection)
 
     def take_over(self, source_id: UUID, target_id: UUID, cause: str) -> None:
         """Add the standing of an asset that is being merged. Where both have a check, its newer outcome counts."""

@@ -1,7 +1,7 @@
 """Starts, changes and ends waivers. The API and the admin both come through here."""
 
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -9,10 +9,11 @@ from django.utils import timezone
 from pydantic import Field
 
 from tenants.actors import current_actor
-from tenants.assets import resolve
+from tenants.assets import naming, resolve
 from tenants.assets.datasources import Datasources
 from tenants.assets.models import DataAsset
-from tenants.inputs import Input, Moment, SingleLine, line, patched
+from tenants.inputs import Input, Moment, patched
+from tenants.quality.by_hand import Reason
 from tenants.quality.models import EventType, Waiver
 from tenants.quality.readers.values import listing
 from tenants.quality.reports import Asset, AssetReference, Key, RunName
@@ -26,7 +27,7 @@ class WaiverInput(Input):
     validation: RunName | None = Field(None, description="If empty, it covers all of the asset's validations.")
     check: Key | None = Field(None, description="A check's key. If empty, it covers all checks.")
     connection: RunName | None = Field(None, description="If empty, it covers all connections.")
-    reason: Annotated[str, line(500), SingleLine] = Field(description="The gate and the badge show it.")
+    reason: Reason = Field(description="The gate and the badge show it.")
     until: Moment = Field(description="At most 90 days ahead.")
 
 
@@ -87,7 +88,7 @@ def _find_asset(reference: AssetReference) -> DataAsset:
         fits = list(DataAsset.objects.slim().filter(id=reference.id))
     else:
         datasource, text = Datasources().get(reference.datasource or "", "asset.datasource"), reference.name or ""
-        name = resolve.TableName.parse(datasource, text, reference.env and reference.env.upper(), given=text)
+        name = resolve.TableName.parse(datasource, text, reference.env and naming.spell_env(reference.env), given=text)
         fits = resolve.resolve([name], resolve.LOOKED_UP)[name]
     if len(fits) != 1:
         raise ValidationError(
