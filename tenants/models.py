@@ -1,6 +1,7 @@
 """Defines organizations, their members and their API tokens, which live in the public schema."""
 
 from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 from django_tenants.models import TenantMixin
@@ -75,7 +76,12 @@ class ApiToken(models.Model):
     role = models.CharField(max_length=20, choices=Role)
     prefix = models.CharField(max_length=12, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
+    envs = ArrayField(models.TextField(), default=list, blank=True)
+    # Ids follow a rename. A deleted datasource's id stays, since an empty list would allow all datasources.
+    datasource_ids = ArrayField(models.UUIDField(), default=list, blank=True)
+    name_prefixes = ArrayField(models.TextField(), default=list, blank=True)
     expires_at = models.DateTimeField(null=True, blank=True)
+    created_by = models.TextField(blank=True, editable=False)
     last_used_at = models.DateTimeField(null=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
@@ -89,6 +95,37 @@ class ApiToken(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_limited(self) -> bool:
+        return bool(self.envs or self.datasource_ids or self.name_prefixes)
+
+
+class AccountMail(models.Model):
+    """An invitation or a password reset to send by e-mail. Its link is made as it is sent, and is never stored."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    address = models.TextField(db_index=True)
+    membership = models.OneToOneField(
+        Membership, models.CASCADE, null=True, related_name="+", help_text="Empty for a password reset."
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True, help_text="Empty once it is over.")
+    sent_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return self.address
+
+
+class Submission(models.Model):
+    """Remembers a form that showed a secret once, so that sending it again shows the same and makes nothing new."""
+
+    digest = models.CharField(primary_key=True, max_length=64)
+    encrypted_outcome = models.BinaryField(help_text="Its key is derived from the form, which only the browser has.")
+
+    def __str__(self) -> str:
+        return self.digest
 
 
 class DueReview(models.Model):

@@ -88,6 +88,7 @@ class AssetSerializer(serializers.ModelSerializer[DataAsset]):
 
 class AssetViewSet(CsvListMixin, ServiceViewSet):
     writers = REPORTERS
+    is_about_tables = True
     queryset = (
         DataAsset.objects.select_related("datasource")
         .prefetch_related(Prefetch("links", AssetLink.objects.defer("catalog_metadata", "mentions")))

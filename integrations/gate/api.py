@@ -53,6 +53,7 @@ class CheckViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Organizatio
     """Recent checks, the newest first."""
 
     writers = EVERYONE
+    is_about_tables = True  # A check only reads, so a limited token may ask about any table.
     queryset = GateLog.objects.none()
     large_fields = ("datasets",)
     serializer_class = GateLogSerializer

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils.functional import cached_property
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -14,7 +15,9 @@ from rest_framework.response import Response
 from tenants import invitations, members, tokens
 from tenants.api.authentication import token_of
 from tenants.api.base import ServiceViewSet
+from tenants.assets.datasources import Datasources
 from tenants.models import SUPER_ADMINS, ApiToken, Membership, Role
+from tenants.schemas import enter_organization
 
 
 class MemberSerializer(serializers.ModelSerializer[Membership]):
@@ -27,7 +30,8 @@ class MemberSerializer(serializers.ModelSerializer[Membership]):
         fields = ["id", "email", "role", "invitation_url", "invitation_expires_at", "accepted_at", "created_at"]
 
     def get_invitation_url(self, membership: Membership) -> str | None:
-        return invitations.url_of(membership)
+        """Keep the link from a limited token, whose holder could otherwise join as a member who has no limits."""
+        return None if token_of(self.context["request"]).is_limited else invitations.url_of(membership)
 
     def get_invitation_expires_at(self, membership: Membership) -> datetime | None:
         return invitations.expiry_of(membership)
@@ -62,12 +66,30 @@ class MemberViewSet(ServiceViewSet):
         return Response(self.get_serializer(membership).data)
 
 
-class TokenSerializer(serializers.ModelSerializer[ApiToken]):
+class LimitsSerializer(serializers.ModelSerializer[ApiToken]):
+    datasources = serializers.SerializerMethodField(help_text="By name. One that was deleted is given by its id.")
+
+    def get_datasources(self, token: ApiToken) -> list[str]:
+        return tokens.datasource_names(token, self._datasources) if token.datasource_ids else []
+
+    @cached_property
+    def _datasources(self) -> Datasources:
+        return Datasources()
+
+
+class TokenSerializer(LimitsSerializer):
+    created_by = serializers.SerializerMethodField(help_text="The person, or the token's name.")
     token = serializers.CharField(required=False, help_text="Only in the reply that creates it.")
 
     class Meta:
         model = ApiToken
-        fields = ["id", "name", "role", "token", "prefix", "expires_at", "last_used_at", "created_at"]
+        fields = [
+            "id", "name", "role", "envs", "datasources", "name_prefixes", "token", "prefix", "expires_at",
+            "last_used_at", "created_by", "created_at",
+        ]  # fmt: skip
+
+    def get_created_by(self, token: ApiToken) -> str | None:
+        return token.created_by or None
 
 
 class TokenViewSet(ServiceViewSet):
@@ -77,6 +99,7 @@ class TokenViewSet(ServiceViewSet):
     queryset = ApiToken.objects.none()
     serializer_class = TokenSerializer
     input_model = tokens.TokenInput
+    write_only = frozenset({"envs", "datasources", "name_prefixes"})  # A PUT that omits a limit must not lift it.
 
     def get_queryset(self) -> QuerySet[ApiToken]:
         return self.organization.api_tokens.order_by("id")
@@ -92,16 +115,22 @@ class TokenViewSet(ServiceViewSet):
         tokens.revoke_token(instance)
 
 
-class MeSerializer(serializers.Serializer[ApiToken]):
+class MeSerializer(LimitsSerializer):
     organization_id = serializers.UUIDField()
     slug = serializers.CharField(source="organization.slug")
     role = serializers.ChoiceField(Role.choices)
 
+    class Meta:
+        model = ApiToken
+        fields = ["organization_id", "slug", "role", "envs", "datasources", "name_prefixes"]
+
 
 class MeView(RetrieveAPIView[ApiToken]):
-    """Return the organization and the role of the caller's token."""
+    """Return the organization, the role and the limits of the caller's token."""
 
     serializer_class = MeSerializer
 
     def get_object(self) -> ApiToken:
-        return token_of(self.request)
+        token = token_of(self.request)
+        enter_organization(token.organization)
+        return token

@@ -1,13 +1,15 @@
-"""Authenticates API requests by their bearer token."""
+"""Authenticates API requests by their bearer token, and keeps a limited token off the routes that are not for it."""
 
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
 from tenants.models import ApiToken
+from tenants.token_limits import OutsideLimits
 from tenants.tokens import find_token
 
 
@@ -23,6 +25,16 @@ class BearerAuthentication(BaseAuthentication):
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
+
+
+class WithinLimits(BasePermission):
+    """Refuses a limited token's writes, unless the view sets `is_about_tables`. A new route is thus closed to it."""
+
+    def has_permission(self, request: Request, view: object) -> bool:
+        is_open = request.method in SAFE_METHODS or getattr(view, "is_about_tables", False)
+        if not is_open and token_of(request).is_limited:
+            raise OutsideLimits("change anything else")
+        return True
 
 
 class BearerScheme(OpenApiAuthenticationExtension):

@@ -23,6 +23,7 @@ from tenants.assets.signals import (
     validity_changed,
 )
 from tenants.inputs import Conflict, Email, FewFields, Input, Label, SingleLine, at_most, line, patched
+from tenants.token_limits import OutsideLimits, current_limits
 
 MAX_CONFIG_CHARACTERS = 100_000
 MAX_COLUMN_TAGS = 50_000
@@ -125,13 +126,14 @@ def save_asset(asset: DataAsset, changes: object) -> None:
     is_new = asset._state.adding
     links: dict[str, AssetLink] = {}
     if not is_new:
-        asset.refresh_from_db(from_queryset=DataAsset.objects.select_for_update(no_key=True))
+        DataAsset.objects.lock_ids([asset.id])
+        asset.refresh_from_db()
         links = {link.kind: link for link in AssetLink.objects.filter(asset=asset)}
     given = patched(asset_input(), {} if is_new else _as_input(asset, links), changes)
     assert isinstance(changes, Mapping)
 
     old_key, old_pin, old_address = asset.key, _pin(asset), _address(asset, links)
-    old_name = FormerName.of(asset)
+    old_name, old_pointers = FormerName.of(asset), _pointers(asset)
     _set_identity(asset, given, changes)
     _refuse_a_shared_key(asset)
     asset.hub_metadata = _hub_metadata(asset, given, changes, links)
@@ -147,6 +149,8 @@ def save_asset(asset: DataAsset, changes: object) -> None:
         for kind, id in given.external_urn.items()
         if kind not in links or links[kind].external_id != id
     ]
+    if current_limits() and (by_hand or _pointers(asset) != old_pointers):
+        raise OutsideLimits("say where an asset is in a catalog, which could put its badge on any table")
     assets_proposed.send(DataAsset, assets=[asset] if old_key != asset.key else [], links=by_hand)
     kept = [link for kind, link in links.items() if given.external_urn.get(kind) == link.external_id]
 
@@ -195,6 +199,12 @@ def _address(asset: DataAsset, links: dict[str, AssetLink]) -> tuple[object, ...
     copied = {key for each in catalog_settings.registry.values() for key in each.copies}
     settings = {name: value for name, value in asset.catalog_config.items() if name not in copied}
     return asset.key, asset.legacy_suite_id, settings, {kind: link.external_id for kind, link in links.items()}
+
+
+def _pointers(asset: DataAsset) -> tuple[object, ...]:
+    """Return the settings that can send the asset's badges to another table than its name and env say."""
+    harmless = {key for each in catalog_settings.registry.values() for key in (each.env_alias, *each.copies)}
+    return asset.legacy_suite_id, {name: value for name, value in asset.catalog_config.items() if name not in harmless}
 
 
 def _pin(asset: DataAsset) -> str:

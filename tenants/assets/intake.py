@@ -15,6 +15,7 @@ from tenants.assets import naming, twins
 from tenants.assets.models import AssetLink, DataAsset, FormerName
 from tenants.assets.resolve import TableName
 from tenants.assets.signals import assets_changed, assets_completed, assets_moved, assets_proposed
+from tenants.token_limits import current_limits
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -109,9 +110,11 @@ def update_outdated_names(found: Mapping[TableName, DataAsset]) -> None:
 def _rename_unlinked(names: Mapping[DataAsset, str]) -> dict[DataAsset, str]:
     """Give these assets their names as a catalog has them, and return the former name of each that was renamed.
 
-    An asset that a catalog or a person has linked is a known table, and keeps its name.
+    An asset that a catalog or a person has linked is a known table, and keeps its name. So does one that the
+    sender's token may not write to.
     """
-    if not names:
+    limits = current_limits()
+    if not (names := {asset: name for asset, name in names.items() if limits.allow(*asset.key)}):
         return {}
     lock_names(names)
     locked = DataAsset.objects.slim().select_related("datasource").lock(asset.id for asset in names)

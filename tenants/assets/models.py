@@ -13,6 +13,7 @@ from tenants import bulk
 from tenants.assets import catalog_settings, facts, naming
 from tenants.ids import new_id
 from tenants.models import Organization
+from tenants.token_limits import current_limits
 
 # The collation keeps look-ups of whole names off the trigram index, which serves them a hundred times slower.
 SEARCHED_NAME = Collate("folded_name", "C")
@@ -67,7 +68,7 @@ class AssetQuerySet(models.QuerySet["DataAsset"]):
     def lock(self, ids: Iterable[UUID]) -> dict[UUID, "DataAsset"]:
         """Lock these assets and return them. Do it first, and once, before changing them, their links or standing.
 
-        One statement in id order cannot deadlock with another.
+        One statement in id order cannot deadlock with another. A token can lock only what it may write to.
         """
         return {asset.id: asset for asset in self._locking(ids)}
 
@@ -80,7 +81,13 @@ class AssetQuerySet(models.QuerySet["DataAsset"]):
         return dict(self._locking(ids).values_list("id", "moves"))
 
     def _locking(self, ids: Iterable[UUID]) -> "AssetQuerySet":
-        return self.filter(id__in=bulk.among(ids)).order_by("id").select_for_update(no_key=True, of=["self"])
+        locking = self.filter(id__in=bulk.among(ids)).order_by("id").select_for_update(no_key=True, of=["self"])
+        locking.require_within_limits()
+        return locking
+
+    def require_within_limits(self) -> None:
+        """Raise OutsideLimits if a token is acting that may not write to one of these assets."""
+        current_limits().require(self.select_related(None).defer(None).only("datasource_id", "env", "name"))
 
     def slim(self) -> "AssetQuerySet":
         """Leave out the metadata, which can be large."""

@@ -48,9 +48,9 @@ def _due_ids(among: Collection[UUID] | None = None) -> list[UUID]:
 
 @transaction.atomic
 def _review(asset_ids: list[UUID]) -> None:
-    locked = lock_for_standing(asset_ids)
-    DueReview.objects.filter(id__in=bulk.among(asset_ids)).delete()  # Saving schedules each one's next review.
     with acting_as_the_hub():
+        locked = lock_for_standing(asset_ids)
+        DueReview.objects.filter(id__in=bulk.among(asset_ids)).delete()  # Saving schedules each one's next review.
         standings = Standings(locked)
         standings.judge_again(locked)
         standings.save()

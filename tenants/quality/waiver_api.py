@@ -49,6 +49,7 @@ class WaiverFilter(filters.FilterSet):
 class WaiverViewSet(ServiceViewSet):
     """Known failures that count only as warnings, for a reason and until a time. Deleting one ends it."""
 
+    is_about_tables = True
     queryset = Waiver.objects.with_asset_names().order_by("id")
     serializer_class = WaiverSerializer
     filterset_class = WaiverFilter

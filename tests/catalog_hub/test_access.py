@@ -6,20 +6,17 @@ that fits. Each test gathers its failures, so that one run shows them all.
 
 import re
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from django.apps import apps
 from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
 from django.test import Client
-from django.urls import get_resolver
-from django.utils.regex_helper import normalize
 
 from tenants.schemas import leave_organization
+from tests.support.routes import ORGANIZATION, routes
 
 ROLES = ["viewer", "reporter", "technical_admin", "super_admin"]  # each may do all that those before it may
-ORGANIZATION = "api/v1/organizations/%(organization_id)s/"
 OPEN_TO_ALL = {
     "api/v1/schema", "api/v1/docs", "cli/catalog-hub.pyz", "admin/login/", "invitations/%(code)s/", "api/",
     "oidc/authenticate/", "oidc/callback/",
@@ -44,25 +41,6 @@ ADMIN_RULES = {
 }
 # Django's own, which hold no data of a model or have a test of their own below.
 ADMIN_PLUMBING = re.compile(r"admin/(login/|logout/|autocomplete/|r/|%\(app_label\)s/|%\(url\)s)")
-
-
-@dataclass
-class Route:
-    template: str
-    parameters: list[str]
-    view: object
-
-    def path(self, arguments):
-        return self.template % arguments
-
-
-def routes(urlconf=None, patterns=None, prefix=""):
-    for each in patterns or get_resolver(urlconf).url_patterns:
-        regex = prefix + each.pattern.regex.pattern.removeprefix("^")
-        if hasattr(each, "url_patterns"):
-            yield from routes(patterns=each.url_patterns, prefix=regex)
-        else:
-            yield Route(*normalize(regex)[0], each.callback)
 
 
 def least_role(rules, method, path):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from django.contrib.auth.models import User
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import Model, QuerySet
 from django.db.models.signals import post_delete, post_save, pre_save
@@ -43,7 +44,9 @@ AUDITED: dict[type[Model], Audited] = {
     ),
     Membership: Audited(AuditSubject.MEMBER, frozenset({"role", "accepted_at"})),
     ApiToken: Audited(
-        AuditSubject.TOKEN, frozenset({"name", "role", "expires_at"}), lambda token: f"{token} ({token.prefix})"
+        AuditSubject.TOKEN,
+        frozenset({"name", "role", "expires_at", "envs", "datasource_ids", "name_prefixes"}),
+        lambda token: f"{token} ({token.prefix})",
     ),
     AlertChannel: Audited(AuditSubject.ALERTS, frozenset({"emails", "webhook_host", "sealed_secrets"})),
     NotificationRule: Audited(
@@ -77,6 +80,12 @@ def record(
     changes: dict[str, Any] | None = None,
 ) -> None:
     _entry(organization_id, action, subject, subject_id, subject_name, changes).save(force_insert=True)
+
+
+def record_for_account(user: User, changes: dict[str, Any]) -> None:
+    """Record a change to an account in each organization that it has joined."""
+    for membership in user.memberships.filter(accepted_at__isnull=False):
+        _record_row(membership, AuditAction.CHANGED, changes)
 
 
 def _entry(

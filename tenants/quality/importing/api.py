@@ -47,6 +47,7 @@ def _form_schema() -> dict[str, Any]:
 
 class ImportViewSet(OrganizationViewSet):
     writers = REPORTERS
+    is_about_tables = True
     parser_classes = [MultiPartParser]
 
     def max_body_bytes(self) -> int:

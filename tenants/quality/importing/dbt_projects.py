@@ -21,6 +21,7 @@ from tenants.quality.readers.parsed import ProjectSnapshot
 from tenants.quality.readers.values import listing
 from tenants.quality.standing import Standings
 from tenants.quality.verdict import TROUBLE
+from tenants.token_limits import current_limits
 
 
 class ProjectRecord:
@@ -31,8 +32,10 @@ class ProjectRecord:
 
     def __init__(self, snapshot: ProjectSnapshot, matcher: TableMatcher) -> None:
         self.snapshot, self.matcher = snapshot, matcher
+        self._limits, env = current_limits(), matcher.env or naming.DEFAULT_ENV
+        self._limits.require_place(matcher.datasource, env)
         self.project, _ = DbtProject.objects.select_for_update().get_or_create(
-            datasource=matcher.datasource, env=matcher.env or naming.DEFAULT_ENV, name=snapshot.name
+            datasource=matcher.datasource, env=env, name=snapshot.name
         )
         self._rows = {row.asset_id: row for row in self.project.tables.all()}
         self._models = sorted({self._folded(table) for table in snapshot.own_models})
@@ -83,7 +86,19 @@ class ProjectRecord:
                 f"that project's other models, so they keep their checks: {listing(sorted(in_doubt))}. If they are "
                 "gone or have moved, delete or merge them in the hub."
             )
+        if self._limits:
+            self._spare_tables_outside_the_limits(warnings)
         return set(self._dropped)
+
+    def _spare_tables_outside_the_limits(self, warnings: list[str]) -> None:
+        dropped = DataAsset.objects.slim().filter(id__in=bulk.among(self._dropped))
+        if spared := [asset for asset in dropped if not self._limits.allow(*asset.key)]:
+            for asset in spared:
+                del self._dropped[asset.id]
+            warnings.append(
+                f"{self.snapshot.file} no longer has these tables, but this token may not write to them, so they "
+                f"keep their checks: {listing(sorted(map(str, spared)))}."
+            )
 
     def update(self, asset_ids: Mapping[str | None, UUID], standings: Standings) -> bool:
         """Store what the upload shows, with the assets locked. Return whether a table's mark changed."""
@@ -96,7 +111,10 @@ class ProjectRecord:
         return cleared or marked
 
     def _remember_schemas(self) -> None:
-        if new := set(map(_schema_of, self._models)).difference(self.project.schemas):
+        models = [
+            name for name in self._models if self._limits.allow(self.project.datasource_id, self.project.env, name)
+        ]
+        if new := set(map(_schema_of, models)).difference(self.project.schemas):
             self.project.schemas = sorted([*self.project.schemas, *new])
             self.project.save(update_fields=["schemas"])
 

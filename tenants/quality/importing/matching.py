@@ -16,6 +16,7 @@ from tenants.quality.importing.options import ImportOptions
 from tenants.quality.name_remainder import NameRemainder
 from tenants.quality.readers.parsed import DataChange, Description, ParsedUpload, TableRun
 from tenants.quality.readers.values import listing
+from tenants.token_limits import current_limits
 
 How = Literal["exact", "case", "suffix", "new"]
 MAX_AMBIGUITIES = 20
@@ -98,9 +99,11 @@ class TableMatcher:
         return names
 
     def _find_mentioned(self) -> Matches:
-        names = {table: self.names[table] for table in self._mentioned}
+        """Leave out the assets that the token may not write to, since a manifest also names other teams' tables."""
+        names, limits = {table: self.names[table] for table in self._mentioned}, current_limits()
         fits = resolve.resolve(names.values(), resolve.UPLOADED)
-        return {table: _match(table, name, fits[name][0]) for table, name in names.items() if len(fits[name]) == 1}
+        assets = {table: fits[name][0] for table, name in names.items() if len(fits[name]) == 1}
+        return {table: _match(table, names[table], each) for table, each in assets.items() if limits.allow(*each.key)}
 
     def _find_or_create(
         self, names: list[TableName], created_before: Collection[UUID], in_one_file: Mapping[Pair, str]
