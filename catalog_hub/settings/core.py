@@ -45,6 +45,7 @@ TENANT_APPS = [
     "django.contrib.admin.apps.SimpleAdminConfig",  # Each organization has its own change history.
     "tenants.assets",
     "tenants.quality",
+    "tenants.lineage",
 ]
 INSTALLED_APPS = list(dict.fromkeys(SHARED_APPS + TENANT_APPS))
 
