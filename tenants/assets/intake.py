@@ -65,7 +65,7 @@ def admit(
     completions = {
         short: asset.name
         for asset in by_key.values()
-        if (short := _short_named(asset, neighbours.of(asset), rivals[naming.last_part(asset.name.lower())]))
+        if (short := short_named(asset, neighbours.of(asset), rivals[naming.last_part(asset.name.lower())]))
         and (short.folded_name, asset.folded_name) not in distinct
     }
     admitted = Admitted()
@@ -80,7 +80,7 @@ def admit(
     return admitted
 
 
-def _short_named(new: DataAsset, neighbours: Sequence[DataAsset], rivals: Collection[str]) -> DataAsset | None:
+def short_named(new: DataAsset, neighbours: Sequence[DataAsset], rivals: Collection[str]) -> DataAsset | None:
     """Return the asset whose name this one completes, if it completes only that, and no other name could."""
     platform = new.datasource.platform
     short = [

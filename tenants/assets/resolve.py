@@ -214,6 +214,15 @@ def _checked(name: TableName, candidates: Candidates) -> list[DataAsset]:
     return [asset for asset in fits if asset.folded_name == naming.fold(name.full)]
 
 
+def _in_lineage(name: TableName, candidates: Candidates) -> list[DataAsset]:
+    """Match what an upload would, and where the platform ignores case, the same names in any other case too."""
+    fits = _uploaded(name, candidates)
+    if name.datasource.platform not in naming.CASE_BLIND_PLATFORMS:
+        return fits
+    found = {(asset.env, asset.folded_name) for asset in fits}
+    return [asset for asset in candidates[name.full] if (asset.env, asset.folded_name) in found]
+
+
 def _loosely(name: TableName, candidates: Candidates) -> list[DataAsset]:
     """Match exactly, else ignoring case, else by the ending: the full name first, then the given one."""
     for spelling in reversed(name.spellings):
@@ -252,6 +261,7 @@ def _fits_without_env(asset: DataAsset) -> bool:
 POSTED = Policy(_posted)  # A result or profile that is sent as JSON.
 UPLOADED = Policy(_uploaded, matches_endings=True)  # A table in a tool's result file.
 CHECKED = Policy(_checked, matches_endings=True)  # A table that the gate is asked about.
+IN_LINEAGE = Policy(_in_lineage, matches_endings=True)  # An end of an edge. Every asset that it fits counts.
 # A name that a person types, as in `catalog-hub status`.
 LOOKED_UP = Policy(_loosely, matches_endings=True, takes_as_written=True)
 # A dataset whose catalog gives its platform, env and full name, and one whose datasource the integration's scope gives.
