@@ -5,6 +5,7 @@ from pathlib import Path
 import dj_database_url
 import django_stubs_ext
 
+from catalog_hub import __version__
 from catalog_hub.environment import read_environment
 from catalog_hub.local.state import default_home
 
@@ -12,6 +13,7 @@ django_stubs_ext.monkeypatch()
 
 env = read_environment()
 
+HUB_VERSION = __version__
 PACKAGE_DIR = Path(__file__).resolve().parent.parent
 CATALOG_HUB_HOME = default_home()
 CATALOG_HUB_PUBLIC_URL = env.CATALOG_HUB_PUBLIC_URL

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.utils.functional import cached_property
 from drf_spectacular.utils import extend_schema
@@ -119,10 +120,14 @@ class MeSerializer(LimitsSerializer):
     organization_id = serializers.UUIDField()
     slug = serializers.CharField(source="organization.slug")
     role = serializers.ChoiceField(Role.choices)
+    version = serializers.SerializerMethodField(help_text="The hub's.")
 
     class Meta:
         model = ApiToken
-        fields = ["organization_id", "slug", "role", "envs", "datasources", "name_prefixes"]
+        fields = ["organization_id", "slug", "role", "envs", "datasources", "name_prefixes", "version"]
+
+    def get_version(self, _: ApiToken) -> str:
+        return settings.HUB_VERSION
 
 
 class MeView(RetrieveAPIView[ApiToken]):
