@@ -12,17 +12,23 @@ from pydantic import AfterValidator, Field
 from tenants import bulk, validity
 from tenants.assets import catalog_settings, naming
 from tenants.assets.models import AssetLink, DataAsset, Datasource, LinkState
+from tenants.assets.namespaces import listed_by, plain_namespace
 from tenants.assets.signals import assets_moved, validity_changed
 from tenants.ids import as_id
-from tenants.inputs import Conflict, Input, Label, patched
+from tenants.inputs import Conflict, Input, Label, at_most, line, patched
 
 Env = Annotated[str, AfterValidator(naming.known_env)]
+Namespace = Annotated[str, line(2000), AfterValidator(plain_namespace)]
 
 
 def _usable_as_platform(text: str) -> str:
     if any(character in text for character in "(),␟"):
         raise ValueError("Cannot hold a comma or parentheses. Use the platform's short name, such as postgres.")
     return text
+
+
+def _distinct(texts: list[str]) -> list[str]:
+    return list(dict.fromkeys(texts))
 
 
 class DatasourceConfig(Input):
@@ -38,6 +44,12 @@ class DatasourceConfig(Input):
         max_length=100,
         description='Prefixes to replace in the names that results bring, such as {"shop_stage.": "shop."}, for tables '
         "that are built in one place and read in another.",
+    )
+    openlineage_namespaces: Annotated[list[Namespace], at_most(100), AfterValidator(_distinct)] | None = Field(
+        None,
+        title="OpenLineage namespaces",
+        description="Whose events it takes, such as postgres://db.example.com:5432. If empty, all of its platform, "
+        "while it is that platform's only datasource.",
     )
 
 
@@ -70,6 +82,7 @@ def save_datasource(datasource: Datasource, changes: object) -> None:
     old = copy(datasource)
     datasource.name, datasource.type = given.name, given.type
     datasource.config = given.config.model_dump(exclude_none=True)
+    _refuse_namespaces_of_others(datasource)
     try:
         datasource.save()
     except IntegrityError:
@@ -79,6 +92,12 @@ def save_datasource(datasource: Datasource, changes: object) -> None:
     if not is_new and old.config.get("valid_for") != datasource.config.get("valid_for"):
         checked = datasource.assets.exclude(checked_at=None)
         validity_changed.send(DataAsset, asset_ids=list(checked.values_list("id", flat=True)))
+
+
+def _refuse_namespaces_of_others(datasource: Datasource) -> None:
+    for other in Datasource.objects.exclude(id=datasource.id) if listed_by(datasource) else ():
+        if shared := set(listed_by(datasource)).intersection(listed_by(other)):
+            raise Conflict({"config.openlineage_namespaces": f"{other} takes {min(shared)}. Remove it there first."})
 
 
 def _address(datasource: Datasource) -> tuple[object, ...]:
