@@ -1,54 +1,49 @@
 """Turns the result files of data-check tools into plain data. Nothing here touches the database."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from tenants.quality.readers import datacontract, dbt, great_expectations, soda, streaming
+from tenants.quality.readers import streaming
 from tenants.quality.readers.errors import NothingRan, Unusable
 from tenants.quality.readers.files import ResultFile, names_of
+from tenants.quality.readers.formats import Format, formats
 from tenants.quality.readers.parsed import ParsedUpload
-
-# Each of these tools writes files that stand alone.
-READERS = (great_expectations, soda, datacontract)
+from tenants.quality.readers.streaming import Outline
 
 
 def read_files(files: Sequence[ResultFile], validation: str | None = None, skip_unusable: bool = False) -> ParsedUpload:
-    """Read an upload's files, each by the reader that recognizes it.
+    """Read an upload's files, each by the format that recognizes it.
 
     A file in which nothing ran is only a warning if another holds something. So is a broken one, with `skip_unusable`.
     """
     parsed = ParsedUpload(validation)
     set_aside: list[Unusable] = []
     attempt = partial(_setting_aside, Unusable if skip_unusable else NothingRan, set_aside)
-    artifacts: list[tuple[str, ResultFile]] = []
+    by_format: dict[Format, dict[ResultFile, Outline]] = defaultdict(dict)
     for file in files:
         with attempt():
-            if kind := _read_unless_dbt(file, parsed):
-                artifacts.append((kind, file))
-    if artifacts:
+            format, outline = _recognize(file)
+            by_format[format][file] = outline
+    for format, its_files in by_format.items():
+        before = parsed.size
         with attempt():
-            dbt.read(artifacts, parsed, attempt)
-    if not (parsed.runs or parsed.data_changes or parsed.descriptions or parsed.missing_freshness or parsed.recoveries):
+            format.read(its_files, parsed, attempt)
+        if parsed.size > before:
+            parsed.formats.add(format.name)
+    if not parsed.size:
         raise _refusal(files, set_aside, parsed)
     parsed.warnings[:0] = [message for error in set_aside for message in error.messages]
     return parsed
 
 
-def _read_unless_dbt(file: ResultFile, parsed: ParsedUpload) -> str | None:
-    """Read a file that stands alone. For one of dbt's, which are read together, only return its kind."""
-    keys = set()
-    for key, values in streaming.outline(file):
-        if kind := dbt.kind_of(values):
-            return kind
-        keys.add(key)
-        if reader := next((reader for reader in READERS if reader.recognizes(keys)), None):
-            reader.read(file, parsed)
-            parsed.formats.add(reader.FORMAT)
-            return None
-    raise Unusable(
-        f"{file} is JSON, but not a result file of dbt, Great Expectations, Soda Core 3 or datacontract-cli."
-    )
+def _recognize(file: ResultFile) -> tuple[Format, Outline]:
+    for outline in streaming.outlines(file):
+        if format := next((each for each in formats() if each.recognizes(outline)), None):
+            return format, outline
+    *others, last = (each.title for each in formats())
+    raise Unusable(f"{file} is JSON, but not a result file of {', '.join(others)} or {last}.")
 
 
 @contextlib.contextmanager

@@ -2,19 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import Any
 
 from tenants.quality.readers import streaming
 from tenants.quality.readers.errors import NothingRan
 from tenants.quality.readers.files import ResultFile
+from tenants.quality.readers.formats import Format, one_by_one
 from tenants.quality.readers.parsed import ParsedUpload, TableRun
-from tenants.quality.readers.streaming import Brief
+from tenants.quality.readers.streaming import Brief, Outline
 from tenants.quality.readers.values import StatedTime, number, short_message, time_of_run, unquoted
 from tenants.quality.reports import connection_name, digest, stored_check
 
-FORMAT = "datacontract"
 # Any other result, such as `error` or `unknown`, is no verdict.
 STATUSES = {"passed": "passed", "warning": "warned", "failed": "failed", "skipped": "skipped", "info": "skipped"}
 # The JSON Schema engine starts its reason with the failing row's primary key.
@@ -57,8 +56,8 @@ class Run:
     checks: list[Check] = field(default_factory=list)
 
 
-def recognizes(keys: Set[str]) -> bool:
-    return {"runId", "checks"} <= keys and not keys.isdisjoint({"dataContractId", "timestampStart"})
+def recognizes(outline: Outline) -> bool:
+    return {"runId", "checks"} <= outline.keys and not outline.keys.isdisjoint({"dataContractId", "timestampStart"})
 
 
 def read(file: ResultFile, parsed: ParsedUpload) -> None:
@@ -101,3 +100,6 @@ def _check(check: Check) -> dict[str, Any]:
         observed=number(told.value),
         message=short_message(_ROW_KEY.sub("", check.reason)),
     )
+
+
+FORMAT = Format("datacontract", "datacontract-cli", recognizes, one_by_one(read))

@@ -1,7 +1,6 @@
 """Reads the results of Great Expectations 0.18 and 1.x: of an expectation, a suite or a checkpoint."""
 
 from collections import defaultdict
-from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -9,8 +8,9 @@ from typing import Any
 from tenants.quality.readers import streaming
 from tenants.quality.readers.errors import NothingRan
 from tenants.quality.readers.files import ResultFile
+from tenants.quality.readers.formats import Format, one_by_one
 from tenants.quality.readers.parsed import ParsedUpload, TableRun
-from tenants.quality.readers.streaming import Brief, Elided
+from tenants.quality.readers.streaming import Brief, Elided, Outline
 from tenants.quality.readers.values import (
     StatedTime,
     first_true_time,
@@ -22,7 +22,6 @@ from tenants.quality.readers.values import (
 )
 from tenants.quality.reports import connection_name, digest, stored_check
 
-FORMAT = "great_expectations"
 UNNAMED_SUITE = "Great Expectations"
 SHAPES = (
     {"results", "success", "statistics"},
@@ -161,8 +160,8 @@ class Document(Validation):
         return [each for each in (self, *nested, *self.validation_results) if each.outcomes]
 
 
-def recognizes(keys: Set[str]) -> bool:
-    return any(shape <= keys for shape in SHAPES)
+def recognizes(outline: Outline) -> bool:
+    return any(shape <= outline.keys for shape in SHAPES)
 
 
 def read(file: ResultFile, parsed: ParsedUpload) -> None:
@@ -280,3 +279,6 @@ def _summary(measures: Measures) -> str:
     if isinstance(measures.observed_value, Elided):
         return f"Values observed: {measures.observed_value.length:,}."
     return ""
+
+
+FORMAT = Format("great_expectations", "Great Expectations", recognizes, one_by_one(read))

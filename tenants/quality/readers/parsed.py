@@ -43,6 +43,8 @@ class Recovery:
     connection: str = ""
     # Says whether this run has the correction of an error, given its name and those of the checks that came with it.
     corrects: Callable[[str, Collection[str]], bool] | None = None
+    # Its table becomes an asset if it is none, so that an older error which arrives later does not count.
+    registers: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +103,24 @@ class Description:
     columns: list[ColumnFacts]
 
 
+@dataclass(frozen=True, slots=True)
+class Dataset:
+    """A table, with the namespace by which OpenLineage tells where it lies."""
+
+    namespace: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    """Says that a job built each of its outputs from all of its inputs."""
+
+    job: str
+    at: datetime
+    inputs: list[Dataset]
+    outputs: list[Dataset]
+
+
 @dataclass
 class ParsedUpload:
     """Everything that an upload's files say. Each reader adds to it."""
@@ -115,4 +135,13 @@ class ParsedUpload:
     missing_freshness: list[MissingFreshness] = field(default_factory=list)
     data_changes: list[DataChange] = field(default_factory=list)
     descriptions: list[Description] = field(default_factory=list)
+    flows: list[Flow] = field(default_factory=list)
+    # Results in the API's own form, as yet unchecked, by the field path that an error about each starts with.
+    reports: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        """How many things it has to store."""
+        about_checks = (self.runs, self.recoveries, self.missing_freshness, self.reports)
+        return sum(map(len, (*about_checks, self.data_changes, self.descriptions, self.flows)))

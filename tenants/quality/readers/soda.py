@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Set
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from difflib import SequenceMatcher
@@ -15,12 +15,12 @@ from tenants.quality.check_history import connection_of
 from tenants.quality.readers import streaming
 from tenants.quality.readers.errors import NothingRan
 from tenants.quality.readers.files import ResultFile
+from tenants.quality.readers.formats import Format, one_by_one
 from tenants.quality.readers.parsed import ParsedUpload, Recovery, TableRun
-from tenants.quality.readers.streaming import Brief
+from tenants.quality.readers.streaming import Brief, Outline
 from tenants.quality.readers.values import StatedTime, listing, number, short_message, time_of_run, unquoted
 from tenants.quality.reports import TEXT_LENGTH, connection_name, digest, stored_check
 
-FORMAT = "soda"
 STATUSES = {"pass": "passed", "warn": "warned", "fail": "failed"}
 LONGEST_LINE = 2000
 SIMILAR_ENOUGH = 0.75  # Two swapped letters in a word of four.
@@ -116,8 +116,8 @@ class Found(NamedTuple):
         return self.check | self.details
 
 
-def recognizes(keys: Set[str]) -> bool:
-    return {"scanStartTimestamp", "checks"} <= keys
+def recognizes(outline: Outline) -> bool:
+    return {"scanStartTimestamp", "checks"} <= outline.keys
 
 
 def read(file: ResultFile, parsed: ParsedUpload) -> None:
@@ -352,3 +352,6 @@ def _why_empty(file: ResultFile, scan: Scan, errors: list[str]) -> str:
         return f"{file}: the Soda scan lists no checks. Give `soda scan` a checks file, and scan again."
     first = f" Its first error: {short_message(errors[0])}" if errors else ""
     return f"{file}: the Soda scan was aborted and lists no checks. Fix its errors and scan again.{first}"
+
+
+FORMAT = Format("soda", "Soda Core 3", recognizes, one_by_one(read))

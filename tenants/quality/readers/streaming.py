@@ -16,6 +16,7 @@ from types import UnionType
 from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args, get_origin
 
 import ijson
+import more_itertools
 import pydantic
 from django.conf import settings
 
@@ -51,6 +52,20 @@ class Elided(NamedTuple):
     length: int
 
 
+@dataclasses.dataclass
+class Outline:
+    """As much of an object as tells its format: its top-level keys, and the plain values of its `metadata`."""
+
+    keys: set[str] = dataclasses.field(default_factory=set)
+    metadata: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+
+class Misshapen(NamedTuple):
+    """Stands for a value that is not of the shape that was asked for."""
+
+    problem: str
+
+
 class _Brief:
     """Marks a field whose lists and objects may hold cell values."""
 
@@ -62,47 +77,70 @@ class _Malformed(Exception):
     def __init__(self, problem: str, *path: object) -> None:
         self.problem, self.path = problem, list(path)
 
+    def __str__(self) -> str:
+        return f"At {field_path(*self.path)}: {self.problem}" if self.path else self.problem
+
 
 def load(file: ResultFile, shape: type[T]) -> T:
     """Read the file into a dataclass of this shape. A null counts as a missing field."""
     with _parsing(file) as events:
-        _open_object(file, events)
+        _require_object(file, next(events)[0])
         document = _builder(shape)("start_map", None, events)  # type: ignore[arg-type]
         next(events, None)  # This makes the parser look at whatever follows the object.
     return document
 
 
-def outline(file: ResultFile) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield each top-level key, with the plain values of `metadata`."""
+def load_each(file: ResultFile, shape: type[T]) -> Iterator[T | Misshapen]:
+    """Read each value of a file that has one, a list of them, or one on each line. A misshapen one stops no other."""
+    build = _builder(shape)
+    with _parsing(file, has_many=True) as events:
+        for top in events:
+            for event, value in _items(events) if top[0] == "start_array" else [top]:
+                rest = Events(_rest_of_value(event, events))
+                rest.keep = events.keep
+                try:
+                    yield build(event, value, rest)
+                except _Malformed as error:
+                    more_itertools.consume(rest)
+                    yield Misshapen(str(error))
+
+
+def outlines(file: ResultFile) -> Iterator[Outline]:
+    """Yield the outline of the file's first object as it grows, key by key. That object may be in a list."""
+    outline = Outline()
     with _parsing(file) as events:
-        _open_object(file, events)
+        if (event := next(events)[0]) == "start_array":
+            event = next(events)[0]
+        _require_object(file, event)
         for key, event, value in _members(events):
+            outline.keys.add(key)
             if key == "metadata" and event == "start_map":
-                yield key, {name: _brief(event, value, events) for name, event, value in _members(events)}
+                outline.metadata = {name: _brief(event, value, events) for name, event, value in _members(events)}
+                yield outline
             else:
-                yield key, {}
+                yield outline
                 _skip(event, events)
 
 
-def _open_object(file: ResultFile, events: Events) -> None:
-    if next(events)[0] != "start_map":
+def _require_object(file: ResultFile, event: str) -> None:
+    if event != "start_map":
         raise Unusable(f"{file} is JSON, but not an object, so it is not a tool's result file.")
 
 
 @contextlib.contextmanager
-def _parsing(file: ResultFile) -> Iterator[Events]:
+def _parsing(file: ResultFile, has_many: bool = False) -> Iterator[Events]:
     try:
-        events = cast(Events, Events.from_iterable(_event_batches(file)))
+        events = cast(Events, Events.from_iterable(_event_batches(file, has_many)))
         events.keep = file.allowance.keep
         yield events
     except _Malformed as error:
-        raise Unusable(f"{file} is not as its tool writes it. At {field_path(*error.path)}: {error.problem}") from None
+        raise Unusable(f"{file} is not as its tool writes it. {error}") from None
 
 
-def _event_batches(file: ResultFile) -> Iterator[list[tuple[str, Any]]]:
+def _event_batches(file: ResultFile, has_many: bool) -> Iterator[list[tuple[str, Any]]]:
     """Yield the parser's events, some at a time. Its own errors quote the file, so they are not passed on."""
     batch = ijson.sendable_list()
-    parser = ijson.basic_parse_coro(batch)
+    parser = ijson.basic_parse_coro(batch, multiple_values=has_many)
     unfinished, has_begun = 0, False
     try:
         for chunk in file.chunks():
@@ -115,6 +153,7 @@ def _event_batches(file: ResultFile) -> Iterator[list[tuple[str, Any]]]:
                 yield batch
                 batch.clear()
     except (ijson.JSONError, UnicodeDecodeError, ArithmeticError, ValueError, SystemError) as error:
+        yield batch  # An outline needs only the start, and a file's format decides whether more may follow.
         raise Unusable(f"{file} {_cause(error, has_begun or bool(batch))}") from None
     try:
         parser.close()
@@ -251,6 +290,14 @@ def _members(events: Events) -> Iterator[tuple[str, str, Any]]:
         if event == "end_map":
             return
         yield _text(key, events), *next(events)
+
+
+def _rest_of_value(event: str, events: Events) -> Iterator[tuple[str, Any]]:
+    """Yield the other events of the value that this one begins."""
+    depth = int(event in _OPENING)
+    while depth:
+        yield (inner := next(events))
+        depth += (inner[0] in _OPENING) - (inner[0] in _CLOSING)
 
 
 def _skip(event: str, events: Events) -> None:

@@ -1,9 +1,7 @@
 """Reads dbt's files, from 0.20 to 2: run_results, sources, freshness and catalog.json, each with manifest.json."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Mapping
 
 from tenants.quality.readers import streaming
 from tenants.quality.readers.dbt.artifacts import DocumentedManifest, Manifest
@@ -14,23 +12,21 @@ from tenants.quality.readers.dbt.project import Project
 from tenants.quality.readers.dbt.results import read_run_results
 from tenants.quality.readers.errors import NothingRan, Unusable
 from tenants.quality.readers.files import ResultFile, names_of
+from tenants.quality.readers.formats import Attempt, Format
 from tenants.quality.readers.parsed import ParsedUpload
+from tenants.quality.readers.streaming import Outline
 
-FORMAT = "dbt"
 
-
-def kind_of(metadata: Mapping[str, Any]) -> str | None:
-    """Return which of dbt's files has this metadata, if any. What is read is the same in every schema version."""
-    found = re.search(r"/(manifest|run-results|sources|freshness|catalog)/", str(metadata.get("dbt_schema_version")))
+def kind_of(outline: Outline) -> str | None:
+    """Return which of dbt's files this is, if any. What is read is the same in every schema version."""
+    version = str(outline.metadata.get("dbt_schema_version"))
+    found = re.search(r"/(manifest|run-results|sources|freshness|catalog)/", version)
     return found[1] if found else None
 
 
-def read(
-    artifacts: Sequence[tuple[str, ResultFile]],
-    parsed: ParsedUpload,
-    attempt: Callable[[], AbstractContextManager[None]],
-) -> None:
+def read(files: Mapping[ResultFile, Outline], parsed: ParsedUpload, attempt: Attempt) -> None:
     """Read each file against the upload's one manifest. `attempt` decides whether one's failure stops the others."""
+    artifacts = [(kind_of(outline), file) for file, outline in files.items()]
     manifests = [file for kind, file in artifacts if kind == "manifest"]
     others = [(kind, file) for kind, file in artifacts if kind != "manifest"]
     if not manifests:
@@ -47,7 +43,6 @@ def read(
             "or with catalog.json to register its tables."
         )
     project = Project(document, manifest.name)
-    parsed.formats.add(FORMAT)
     parsed.platform = project.metadata.adapter_type
     snapshot = project.snapshot()
     for kind, file in others:
@@ -59,3 +54,6 @@ def read(
             else:
                 read_freshness(Invocation(file, project, snapshot, parsed), of_models_too=kind == "freshness")
             parsed.project = snapshot  # A manifest proves nothing unless one of its files could be used.
+
+
+FORMAT = Format("dbt", "dbt", lambda outline: bool(kind_of(outline)), read)
