@@ -20,7 +20,8 @@ class Furnished:
             "catalog-integrations", kind="datahub", endpoint=datahub.url, auth_token=datahub.token
         )
         api.create("notification-rules", name="Quiet", enabled=False)
-        self.asset = api.record()["asset"]
+        self.asset = api.record(checks={"id": "passed", "old": "failed"})["asset"]
+        api.delete(f"assets/{self.asset['id']}/validations/Nightly?check=old")
         api.create("waivers", asset=self.asset["id"], reason="A backfill", until=ago(days=-1))
         api.create("profile-runs", asset=self.asset["id"], row_count=1)
         api.post("catalog-checks", {"catalog": "hub", "datasets": [{"datasource": "warehouse", "table": "orders"}]})

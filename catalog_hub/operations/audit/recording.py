@@ -24,7 +24,7 @@ from tenants.keys import CannotUnseal
 from tenants.models import SUPER_ADMINS, ApiToken, Membership, Organization
 from tenants.quality.check_history import Check, badness
 from tenants.quality.models import Waiver
-from tenants.quality.signals import checks_retired
+from tenants.quality.signals import checks_restored, checks_retired
 from tenants.schemas import current_organization
 
 LONGEST_QUOTED_SETTING = 300
@@ -134,15 +134,27 @@ def _on_relinked(asset: DataAsset, before: Mapping[str, str], after: Mapping[str
 
 
 @receiver(checks_retired)
-def _on_retired(asset: DataAsset, validation: str, checks: Sequence[Check], **_: Any) -> None:
-    worst_first = sorted(checks, key=badness, reverse=True)
+def _on_retired(asset: DataAsset, validation: str, checks: Sequence[Check], reason: str, **_: Any) -> None:
+    changes = _check_changes(validation, checks, counts=False)
+    changes |= {"reason": {"from": None, "to": reason}} if reason else {}
+    _asset_entry(AuditAction.RETIRED, asset, changes).save(force_insert=True)
+
+
+@receiver(checks_restored)
+def _on_restored(asset: DataAsset, validation: str, checks: Sequence[Check], **_: Any) -> None:
+    _asset_entry(AuditAction.CHANGED, asset, _check_changes(validation, checks, counts=True)).save(force_insert=True)
+
+
+def _check_changes(validation: str, checks: Sequence[Check], *, counts: bool) -> dict[str, Any]:
+    """Describe checks that have begun or ceased to count, the worst first."""
+    worst_first, side = sorted(checks, key=badness, reverse=True), "to" if counts else "from"
     changes: dict[str, Any] = {
-        f"{validation}: {check['name']}": {"from": check["status"], "to": None}
+        f"{validation}: {check['name']}": {"from": None, "to": None, side: check["status"]}
         for check in worst_first[:MAX_NAMED_CHECKS]
     }
     if more := len(worst_first[MAX_NAMED_CHECKS:]):
-        changes[f"{validation}: {more:,} more"] = "removed"
-    _asset_entry(AuditAction.RETIRED, asset, changes).save(force_insert=True)
+        changes[f"{validation}: {more:,} more"] = "set" if counts else "removed"
+    return changes
 
 
 def _before_saving(sender: Any, instance: Any, update_fields: Collection[str] | None, **_: Any) -> None:
