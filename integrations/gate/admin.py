@@ -5,12 +5,14 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.text import Truncator
 from unfold import widgets
+from unfold.views import ChangeList
 
 from integrations.gate.checking import askable, error_lines, run_check
 from integrations.gate.inputs import HUB, default_catalog
@@ -20,12 +22,14 @@ from tenants.admin.fields import switch_field, text_field
 from tenants.admin.links import page_of
 from tenants.admin.site import MenuItem, organization_site
 from tenants.admission import Busy
+from tenants.assets.models import DataAsset
 from tenants.ids import as_id
 from tenants.middleware import membership_of
 from tenants.models import EVERYONE, Organization
 from tenants.templatetags.hub import status_label
 
 AGES = ("max_age", "checked_within")
+DATASETS_ON_A_PAGE = 100
 
 
 def _choice(label: str, *choices: tuple[str, str]) -> forms.ChoiceField:
@@ -62,10 +66,13 @@ class CheckForm(forms.Form):
     checked_since_build = switch_field("Fail if the data changed after its checks")
     when_unanswered = _choice("When the catalog cannot answer", ("fail", "Fail"), ("skip", "Skip that check"))
 
-    def __init__(self, organization: Organization, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        choices = [(each.kind, str(each)) for each in askable(organization)]
-        self.fields["catalog"].choices = [*choices, (HUB, "The hub alone")]  # type: ignore[attr-defined]
+    def __init__(self, organization: Organization, data: Any, earlier: GateLog | None) -> None:
+        super().__init__(data, initial=self.initial_from(earlier))
+        choices = {each.kind: str(each) for each in askable(organization)} | {HUB: "The hub alone"}
+        # A browser would put the first choice in place of a missing one, and another catalog may pass what failed.
+        if earlier and earlier.catalog and earlier.catalog not in choices:
+            choices[earlier.catalog] = f"{earlier.catalog} (cannot answer now)"
+        self.fields["catalog"].choices = choices  # type: ignore[attr-defined]
 
     @staticmethod
     def initial_from(log: GateLog | None) -> dict[str, Any]:
@@ -73,6 +80,8 @@ class CheckForm(forms.Form):
         if log is None:
             return {**defaults, "catalog": default_catalog()}
         initial = {**defaults, **log.options, "catalog": log.catalog, "datasets": log.names}
+        if len(envs := _envs(log)) == 1:
+            [initial["env"]] = envs
         for name in AGES:
             if age := log.options.get(name):
                 initial |= {name: age["value"], f"{name}_unit": age["unit"]}
@@ -95,7 +104,7 @@ def check_datasets(request: HttpRequest) -> HttpResponse:
     like = as_id(request.GET.get("like", ""))
     earlier = organization.gate_logs.filter(id=like).first() if like else None
     data = request.POST if request.method == "POST" else None
-    form = CheckForm(organization, data, initial=CheckForm.initial_from(earlier))
+    form = CheckForm(organization, data, earlier)
     if form.is_valid():
         try:
             return redirect(page_of(run_check(organization, form.body(), membership.user.email)))
@@ -104,7 +113,22 @@ def check_datasets(request: HttpRequest) -> HttpResponse:
         except Busy as busy:
             form.add_error(None, f"{busy} Try again in a moment.")
             status = 429
-    return organization_site.render(request, "admin/gate/check.html", status, title="Check datasets", form=form)
+    caution = _what_the_form_lacks(earlier) if earlier else ""
+    return organization_site.render(
+        request, "admin/gate/check.html", status, title="Check datasets", form=form, caution=caution
+    )
+
+
+def _envs(log: GateLog) -> set[str | None]:
+    return {each.get("env") or log.options.get("env") for each in log.datasets}
+
+
+def _what_the_form_lacks(earlier: GateLog) -> str:
+    if not earlier.options:
+        return "The options of that request could not be read, so these are the defaults."
+    if len(_envs(earlier)) > 1:
+        return "That request named datasets of several environments. This form takes one, so check each in turn."
+    return ""
 
 
 def _by_line(error: str, datasets: list[str]) -> str:
@@ -114,19 +138,30 @@ def _by_line(error: str, datasets: list[str]) -> str:
     return f"{datasets[int(inside[0])][:200]}: {text}" if field == "datasets" and inside else error
 
 
+class LastTries(ChangeList):
+    """Lists a job that waited once, by its last try. The earlier tries keep their own pages."""
+
+    def get_queryset(self, *args: Any, **kwargs: Any) -> QuerySet[GateLog]:
+        return super().get_queryset(*args, **kwargs).filter(was_repeated=False)
+
+
 @admin.register(GateLog, site=organization_site)
 class GateLogAdmin(RoleAdmin):
     menu = MenuItem("Quality", 50, "Recent checks", "history")
     fieldsets: Any = [(None, {"fields": []})]
-    list_display = ["time", "outcome", "checked", "why", "catalog", "asked_by"]
+    list_display = ["time", "outcome", "how_many", "checked", "why", "catalog", "asked_by"]
     list_filter = ["verdict"]
     search_fields = ["names", "asked_by"]
+    search_help_text = "Search by dataset, or by who asked"
     ordering = ["-id"]
     sortable_by = ()
     summary_template = "admin/gate/log.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[GateLog]:
         return super().get_queryset(request).filter(organization=membership_of(request).organization)
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return LastTries
 
     @admin.display(description="Time (UTC)")
     def time(self, log: GateLog) -> str:
@@ -135,6 +170,11 @@ class GateLogAdmin(RoleAdmin):
     @admin.display(description="Verdict")
     def outcome(self, log: GateLog) -> str:
         return status_label(log.verdict)
+
+    @admin.display(description="Outcome")
+    def how_many(self, log: GateLog) -> str:
+        tries = f"asked {log.tries:,} times" if log.tries > 1 else ""
+        return format_html('<div class="whitespace-nowrap">{}<div class="hub-muted">{}</div></div>', log.tally, tries)
 
     @admin.display(description="Datasets")
     def checked(self, log: GateLog) -> str:
@@ -149,7 +189,20 @@ class GateLogAdmin(RoleAdmin):
         return _wrapping(Truncator(reason).chars(120) or (f"{log.skipped:,} skipped" if log.skipped else ""))
 
     def summary(self, request: HttpRequest, instance: GateLog) -> dict[str, Any]:
-        return {"datasets": _worst_first(instance)}
+        page = Paginator(_worst_first(instance), DATASETS_ON_A_PAGE).get_page(request.GET.get("datasets"))
+        ids = {id for each in page for id in each.get("assets", ())}
+        assets = {str(asset.id): asset for asset in DataAsset.objects.only("name", "env", "status").filter(id__in=ids)}
+        tries = self.get_queryset(request).filter(question=instance.question).only("created_at", "verdict")
+        later = tries.filter(first_asked_at=instance.first_asked_at or instance.created_at)
+        earlier = tries.filter(tries=instance.tries - 1, id__lt=instance.id)
+        return {
+            "page": page,
+            "datasets": [
+                each | {"assets": [assets[id] for id in each.get("assets", ()) if id in assets]} for each in page
+            ],
+            "try_before": earlier.order_by("-id").first() if instance.tries > 1 else None,
+            "last_try": later.order_by("-id").first() if instance.was_repeated else None,
+        }
 
 
 def _wrapping(text: str) -> str:

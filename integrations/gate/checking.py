@@ -17,6 +17,7 @@ from integrations.connectors.base.checking import CannotBeAsked, Checker, Datase
 from integrations.gate import same_name
 from integrations.gate.inputs import HUB, CatalogCheck
 from integrations.gate.judging import Finding, judge
+from integrations.gate.log import continue_waiting, note_request, note_unreadable_request
 from integrations.gate.models import GateLog, Verdict
 from integrations.gate.records import Records
 from integrations.gate.targets import Target, targets_of
@@ -39,17 +40,18 @@ def run_check(organization: Organization, body: object, asked_by: str) -> GateLo
     """
     log = GateLog(organization=organization, asked_by=asked_by)
     try:
-        check = parse(CatalogCheck, body)
-        log.catalog, log.names = check.catalog, "\n".join(map(str, check.datasets))
-        log.options = check.model_dump(exclude={"catalog", "datasets"})
+        note_request(log, check := parse(CatalogCheck, body))
         log.datasets = _judge_all(organization, check)
     except ValidationError as error:
+        if not log.question:
+            note_unreadable_request(log, body)
         log.verdict, log.error = Verdict.COULD_NOT_CHECK, " ".join(error_lines(error))[:MAX_ERROR_LENGTH]
         log.save(force_insert=True)
         raise
     log.verdict = Verdict.PASSED if all(each["passed"] for each in log.datasets) else Verdict.FAILED
     skipped = [finding for each in log.datasets for finding in each["findings"] if finding["outcome"] == "skipped"]
     log.skipped = len(skipped)
+    continue_waiting(log)
     log.save(force_insert=True)
     if skipped:
         logger.warning("%s: check %s skipped %d, such as %r", organization.slug, log.id, log.skipped, skipped[0])
@@ -82,7 +84,8 @@ def _judge_all(organization: Organization, check: CatalogCheck) -> list[dict[str
     now, catalog = timezone.now(), str(integration or "the hub")
     return [
         _verdict_on(target, its_facts, judge(its_facts, record, rules, now, catalog))
-        for target, its_facts, record in zip(targets, facts, records, strict=True)
+        | {"env": named.env, "assets": record.asset_ids}
+        for named, target, its_facts, record in zip(check.datasets, targets, facts, records, strict=True)
     ]
 
 

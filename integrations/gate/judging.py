@@ -63,6 +63,7 @@ class HubValidation:
 class Record:
     """What the hub itself knows of a dataset, published or not."""
 
+    asset_ids: tuple[str, ...] = ()
     validations: tuple[HubValidation, ...] = ()
     warned: tuple[str, ...] = ()  # The names of the checks that pass with a warning.
     waived: tuple[str, ...] = ()  # Each waived check's name, with its waiver's end and reason.

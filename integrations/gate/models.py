@@ -1,3 +1,5 @@
+"""Keeps the log of the gate's checks."""
+
 from django.db import models
 from django.utils import timezone
 
@@ -27,6 +29,12 @@ class GateLog(models.Model):
     datasets = models.JSONField(default=list)
     error = models.TextField(blank=True, help_text="Why it could not check.")
 
+    # A job that waits asks one question again and again. Each try has its row, and the admin lists the last.
+    question = models.CharField(max_length=32, blank=True, help_text="A digest of who asked what.")
+    tries = models.IntegerField(default=1, help_text="This one included.")
+    first_asked_at = models.DateTimeField(null=True, help_text="Null on a first try.")
+    was_repeated = models.BooleanField(default=False)
+
     class Meta:
         verbose_name = "check"
         indexes = [models.Index(fields=["organization", "id"], name="gate_log_by_time")]
@@ -37,3 +45,9 @@ class GateLog(models.Model):
     @property
     def passed(self) -> bool:
         return self.verdict == Verdict.PASSED
+
+    @property
+    def tally(self) -> str:
+        """A text such as "5 of 8 failed". It is empty if the datasets could not be checked."""
+        failed, total = sum(not each["passed"] for each in self.datasets), len(self.datasets)
+        return f"{failed or total:,} of {total:,} {'failed' if failed else 'passed'}" if total else ""

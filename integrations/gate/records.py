@@ -168,6 +168,7 @@ def _record(
     every_check = [pair for _, _, named in validations for pair in named]
     names = {asset.folded_name for asset in assets}  # A twin in another case is `same_name`'s to name.
     return Record(
+        asset_ids=tuple(str(asset.id) for asset in assets),
         validations=tuple(
             HubValidation(validation, tuple(_assertion(name, each) for name, each in named if each.status != "skipped"))
             for _, validation, named in validations
