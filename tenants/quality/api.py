@@ -90,6 +90,7 @@ class ResultFilter(filters.FilterSet):
 
 class ResultViewSet(mixins.RetrieveModelMixin, CsvListMixin):
     writers = REPORTERS
+    is_about_tables = True
     queryset = ValidationResult.objects.prefetch_related(ASSET_NAME).order_by("-finished_at", "-id")
     large_fields = ("checks", "retired")
     serializer_class = ResultSerializer
@@ -122,6 +123,7 @@ class ProfileFilter(filters.FilterSet):
 
 class ProfileViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, OrganizationViewSet):
     writers = REPORTERS
+    is_about_tables = True
     queryset = ProfileRun.objects.prefetch_related(ASSET_NAME).order_by("-finished_at", "-id")
     large_fields = ("columns",)
     serializer_class = ProfileSerializer
@@ -179,6 +181,7 @@ class ValidationViewSet(OrganizationViewSet):
     """An asset's standing, check by check. A validation is given by its id or its name."""
 
     writers = REPORTERS
+    is_about_tables = True
     queryset = Validation.objects.none()
     large_fields = ("stored_history",)
     serializer_class = ValidationSerializer
@@ -243,6 +246,7 @@ class RetirementViewSet(mixins.ListModelMixin, OrganizationViewSet):
     """What people have retired on an asset in the last 14 days, newest first."""
 
     writers = REPORTERS
+    is_about_tables = True
     queryset = Retirement.objects.none()
     serializer_class = RetirementSerializer
 
