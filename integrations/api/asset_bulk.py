@@ -50,6 +50,7 @@ class BulkCountSerializer(serializers.Serializer[dict[str, int]]):
 
 
 class AssetBulkViewSet(OrganizationViewSet):
+    is_about_tables = True
     queryset = DataAsset.objects.none()
 
     @extend_schema(request=BulkAction, responses={200: BulkCountSerializer}, summary="Delete or retire many")
@@ -65,6 +66,7 @@ class AssetBulkViewSet(OrganizationViewSet):
         else:
             selection = _select(wanted.filter or {})
             assets, only_overdue = selection.rows(), selection.values.get("overdue") == [True]
+        assets.require_within_limits()  # Each batch commits alone, so its own refusal could come too late.
         if wanted.action == "delete":
             count = bulk_actions.delete(assets, dry_run=wanted.dry_run)
         else:
