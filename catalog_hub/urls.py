@@ -11,6 +11,7 @@ from catalog_hub.admin.platform import platform_site
 from catalog_hub.errors import server_error
 from tenants.api.access import MeView
 from tenants.body_limits import bad_request
+from tenants.openlineage.api import OpenLineageViewSet
 
 ORGANIZATION = "api/v1/organizations/<uuid:organization_id>/"
 
@@ -28,6 +29,7 @@ urlpatterns = [
     path(ORGANIZATION, include("integrations.gate.urls")),
     path("", include("catalog_hub.downloads")),
     re_path(r"^api/v1/me/?$", MeView.as_view()),
+    re_path(r"^api/v1/lineage/?$", OpenLineageViewSet.as_view({"post": "create"})),
     re_path(r"^api/v1/schema/?$", SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2]), name="schema"),
     re_path(r"^api/v1/docs/?$", SpectacularSwaggerView.as_view(url_name="schema")),
     path("", include("catalog_hub.operations.urls")),

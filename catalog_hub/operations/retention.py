@@ -19,6 +19,7 @@ from integrations.gate.models import GateLog
 from integrations.models import Delivery, DeliveryStatus, SyncRun
 from integrations.sync.worker.runs import RUNS_WITH_LOGS
 from tenants.models import Organization
+from tenants.openlineage.models import KeptEvent
 from tenants.quality.models import AssetEvent, Retirement, UploadReport, Validation, ValidationResult
 from tenants.quality.standing import lock_for_standing
 from tenants.schemas import inside
@@ -61,6 +62,7 @@ def _remove_inside(now: datetime) -> dict[str, int]:
     if days := settings.CATALOG_HUB_KEEP_RESULTS_DAYS:
         removed["results"] = _remove_results(now - timedelta(days=days))
         removed["events"] = _remove(AssetEvent.objects.filter(at__lt=now - timedelta(days=days)))
+        removed["kept events"] = _remove(KeptEvent.objects.filter(received_at__lt=now - timedelta(days=days)))
     return removed
 
 

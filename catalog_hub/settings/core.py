@@ -48,6 +48,7 @@ TENANT_APPS = [
     "tenants.assets",
     "tenants.quality",
     "tenants.lineage",
+    "tenants.openlineage",
 ]
 INSTALLED_APPS = list(dict.fromkeys(SHARED_APPS + TENANT_APPS))
 

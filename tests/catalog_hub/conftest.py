@@ -3,6 +3,7 @@ from django.apps import apps
 
 from tenants.schemas import inside
 from tests.support.api import ago
+from tests.support.openlineage import checked, send
 
 # How a row of the public schema leads to its organization.
 OWNERS = {"organization": "organization", "integration": "integration__organization"}
@@ -25,6 +26,7 @@ class Furnished:
         api.create("waivers", asset=self.asset["id"], reason="A backfill", until=ago(days=-1))
         api.create("profile-runs", asset=self.asset["id"], row_count=1)
         api.post("catalog-checks", {"catalog": "hub", "datasets": [{"datasource": "warehouse", "table": "orders"}]})
+        send(api, checked(False, namespace="mysql://unclaimed"))
         worker.sync(api, self.integration)
 
     def ids(self, model):
@@ -52,7 +54,7 @@ class Furnished:
 
     def marks(self):
         """What would give it away on another organization's page."""
-        ours = ("tenants", "assets", "quality", "integrations", "gate", "operations")
+        ours = ("tenants", "assets", "quality", "openlineage", "integrations", "gate", "operations")
         models = [each for each in apps.get_models() if each._meta.app_label in ours]
         with_uuids = [each for each in models if each._meta.pk.get_internal_type() == "UUIDField"]
         ids = {id for model in with_uuids if model is not type(self.organization) for id in self.ids(model)}

@@ -1,4 +1,4 @@
-"""Stores what result files say. The API and the admin both call `import_files`."""
+"""Stores what result files say. The API and the admin call `import_files`, and OpenLineage `store_parsed`."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,8 +16,10 @@ from tenants.assets import naming
 from tenants.assets.datasources import Datasources
 from tenants.assets.intake import AssetVanished, retried_if_an_asset_vanishes
 from tenants.assets.models import DataAsset, Datasource
+from tenants.assets.resolve import TableName
 from tenants.inputs import check_storable, parse
-from tenants.quality.importing import dbt_checks, metadata, recoveries, results
+from tenants.quality import recording
+from tenants.quality.importing import dbt_checks, flows, metadata, recoveries, reports, results
 from tenants.quality.importing.dbt_projects import ProjectRecord
 from tenants.quality.importing.matching import TableMatch, TableMatcher
 from tenants.quality.importing.options import ImportOptions
@@ -25,7 +27,7 @@ from tenants.quality.models import ValidationResult
 from tenants.quality.readers import read_files
 from tenants.quality.readers.errors import NothingRan
 from tenants.quality.readers.files import Allowance, ResultFile, names_of
-from tenants.quality.readers.parsed import ParsedUpload
+from tenants.quality.readers.parsed import Dataset, ParsedUpload
 from tenants.quality.reports import CLOCK_TOLERANCE
 from tenants.quality.standing import Standings
 
@@ -65,15 +67,16 @@ def import_files(uploads: Sequence["File[Any]"], fields: Mapping[str, Any]) -> I
         run.partial = True
 
     with transaction.atomic():
-        imported = _store(parsed, datasource, options)
-        if not (imported.tables or imported.changed):
+        imported = (_store_reports if parsed.reports else store_parsed)(parsed, datasource, options)
+        if not (imported.tables or imported.changed or parsed.flows):
             raise NothingRan(" ".join([f"No check ran on any table in {names_of(files)}.", *imported.warnings]))
         transaction.set_rollback(options.dry_run)
     return imported
 
 
 @retried_if_an_asset_vanishes
-def _store(parsed: ParsedUpload, datasource: Datasource, options: ImportOptions) -> Imported:
+def store_parsed(parsed: ParsedUpload, datasource: Datasource, options: ImportOptions) -> Imported:
+    """Store what the readers made of a tool's output, in one transaction."""
     # 1. Find or create each table's asset, and lock them all.
     matcher = TableMatcher(datasource, options, parsed)
     if project := parsed.project and ProjectRecord(parsed.project, matcher):
@@ -100,6 +103,11 @@ def _store(parsed: ParsedUpload, datasource: Datasource, options: ImportOptions)
         dbt_checks.retire_deleted_checks(project.snapshot, asset_ids, standings, partial=options.partial)
         marks_changed = project.update(asset_ids, standings)
 
+    def name_of(table: Dataset) -> TableName:
+        return TableName.parse(
+            datasource, table.name, matcher.env, database=options.database, schema=options.schema_name
+        )
+
     # 4. Store the standing, and what the files say of the tables themselves.
     is_news = [
         any(each.is_new for each in recorded),
@@ -107,6 +115,7 @@ def _store(parsed: ParsedUpload, datasource: Datasource, options: ImportOptions)
         marks_changed,
         metadata.note_data_changes(parsed.data_changes, asset_ids, standings.assets),
         standings.save(),
+        flows.store_flows(parsed.flows, name_of),
     ]
     landed = {table: match.asset_id for table, match in tables.items()}
     described = (any(is_news) or parsed.descriptions) and metadata.describe_tables(parsed, landed)
@@ -119,6 +128,28 @@ def _store(parsed: ParsedUpload, datasource: Datasource, options: ImportOptions)
         results=[each.result for each in recorded],
         registered=len({asset_ids[each.table] for each in parsed.descriptions}),
         warnings=[*_at_most(list(dict.fromkeys(parsed.warnings))), *_at_most(standings.notices.warnings)],
+    )
+
+
+def _store_reports(parsed: ParsedUpload, datasource: Datasource, options: ImportOptions) -> Imported:
+    """Store results in the API's own form. They come alone, since an upload may lock its assets only once."""
+    if len(parsed.formats) > 1:
+        raise ValidationError({"files": "Send results in the API's own form apart from the files of tools."})
+    started_at = timezone.now()
+    recorded = recording.record_results(reports.with_options(parsed.reports, datasource, options))
+    assets = DataAsset.objects.slim().filter(id__in={each.result.asset_id for each in recorded}).order_by("name")
+    return Imported(
+        format=min(parsed.formats),
+        dry_run=options.dry_run,
+        changed=any(each.is_new for each in recorded),
+        tables=[
+            TableMatch(each.name, each.id, each.name, each.env, "new" if each.created_at >= started_at else "exact")
+            for each in assets
+        ],
+        statuses={each.id: each.status for each in assets},
+        results=[each.result for each in recorded],
+        registered=0,
+        warnings=_at_most([*parsed.warnings, *(warning for each in recorded for warning in each.warnings)]),
     )
 
 
@@ -138,13 +169,13 @@ def _result_files(uploads: Sequence["File[Any]"]) -> Iterator[ResultFile]:
 
 def _says_something(parsed: ParsedUpload) -> bool:
     ran = any(check["status"] != "skipped" for run in parsed.runs for check in run.checks)
-    return bool(ran or parsed.data_changes or parsed.descriptions or parsed.recoveries or parsed.missing_freshness)
+    return ran or parsed.size > len(parsed.runs)
 
 
 def _refuse_the_future(parsed: ParsedUpload, all_files: str) -> None:
     latest = timezone.now() + CLOCK_TOLERANCE
     times = [(run.file, run.finished_at) for run in (*parsed.runs, *(each.error for each in parsed.missing_freshness))]
-    others = [*(each.at for each in parsed.recoveries), parsed.project.at if parsed.project else None]
+    others = [each.at for each in (*parsed.recoveries, *parsed.flows, parsed.project) if each]
     times += [(f"One of {all_files}", moment) for moment in others]
     for file, moment in times:
         if moment and moment > latest:

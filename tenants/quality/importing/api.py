@@ -18,6 +18,7 @@ from tenants.quality.api import AssetNameSerializer, ResultSerializer
 from tenants.quality.importing import Imported, import_files
 from tenants.quality.importing.options import ImportOptions
 from tenants.quality.readers.errors import NothingRan, OverLimit
+from tenants.quality.readers.formats import formats
 
 
 class TableSerializer(serializers.Serializer[Any]):
@@ -30,7 +31,7 @@ class TableSerializer(serializers.Serializer[Any]):
 
 
 class ImportSerializer(serializers.Serializer[Any]):
-    format = serializers.CharField(help_text="dbt, great_expectations, soda, datacontract, or mixed.")
+    format = serializers.CharField(help_text=f"{', '.join(each.name for each in formats())}, or mixed.")
     dry_run = serializers.BooleanField()
     results = ResultSerializer(many=True)
     tables = TableSerializer(many=True)
@@ -62,7 +63,7 @@ class ImportViewSet(OrganizationViewSet):
         },
     )
     def create(self, request: Request, **_: Any) -> Response:
-        """Store the result files of dbt, Great Expectations, Soda or datacontract-cli: all of it or nothing."""
+        """Store a tool's result files, OpenLineage's events or results as JSON: all of it or nothing."""
         try:
             imported = import_files(*_form(request))
         except NothingRan as error:

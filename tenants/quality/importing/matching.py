@@ -40,7 +40,8 @@ class TableMatcher:
         self.datasource, self.options, self.parsed = datasource, options, parsed
         self.env: str | None = options.env or datasource.config.get("env")
         stored: list[TableRun | DataChange | Description] = [*parsed.runs, *parsed.data_changes, *parsed.descriptions]
-        self._stored = dict.fromkeys(each.table for each in stored)
+        registered = (each.table for each in parsed.recoveries if each.registers)
+        self._stored = dict.fromkeys([*(each.table for each in stored), *registered])
         mentioned = {each.table for each in parsed.recoveries} | (parsed.project.tables if parsed.project else set())
         self._mentioned = mentioned - self._stored.keys()
         self.names = self._parse([table for table in (*self._stored, *self._mentioned) if table])

@@ -1,0 +1,1 @@
+"""Takes OpenLineage's events over HTTP, and keeps those of namespaces that no datasource takes yet."""
