@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from argparse import ArgumentTypeError
-from typing import Any
+from datetime import timedelta
 
 from catalog_hub import durations
+from catalog_hub.client import gate
 
-AGE_UNITS = ("minutes", "hours", "days")  # The gate's API takes no others.
 
-
-def duration(text: str) -> float:
-    """Return the seconds in a duration such as `90s`, `1.5h` or `1h30m`. A bare number is in seconds."""
+def duration(text: str) -> timedelta:
+    """Parse a duration such as `90s`, `1.5h` or `1h30m`. A bare number is in seconds."""
     try:
-        return durations.parse_duration(text).total_seconds()
+        return durations.parse_duration(text)
     except ValueError as error:
         raise ArgumentTypeError(str(error)) from None
 
 
-def age(text: str) -> dict[str, Any]:
-    """Return an age such as `90m` as the gate's API takes it: a whole number and a unit. A bare number is in hours."""
-    with contextlib.suppress(ValueError):
-        [(amount, unit)] = durations.parse_terms(text, default_unit="hours")
-        if amount > 0 and amount.is_integer() and unit in AGE_UNITS:
-            return {"value": int(amount), "unit": unit}
-    raise ArgumentTypeError(f"{text!r} is not a whole number above 0. Write it like 90m, 6h or 2d.")
+def age(text: str) -> str:
+    """Return the text, if the gate takes it as an age."""
+    try:
+        gate.age(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
+    return text
 
 
 def depth(text: str) -> int:

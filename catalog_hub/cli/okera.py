@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from catalog_hub.cli.errors import CommandError
+from catalog_hub.client.documents import Document
 
 MAX_FILE_BYTES = 2 * 1024 * 1024  # The hub has the same limit.
 
@@ -44,29 +45,20 @@ class _TextLoader(yaml.SafeLoader):
 
 
 class LocalFile:
-    """Holds a YAML file's bytes and its top-level keys. The file is read only once, since it may be a pipe.
-
-    `name`, `is_file` and `read_bytes` let `Multipart` send it as it sends a pipe.
-    """
+    """Holds a YAML file's bytes and its top-level keys. The file is read only once, since it may be a pipe."""
 
     def __init__(self, path: Path, content: bytes | None = None) -> None:
-        self.path, self.name = path, path.name
-        self._content = _read(path) if content is None else content
+        self.path = path
+        self.document = Document(path.name, _read(path) if content is None else content)
         self._values: dict[Any, Any] = {}
         self.is_parsed = True
         try:
-            for document in yaml.load_all(self._content, _TextLoader):
+            for document in yaml.load_all(self.document.content, _TextLoader):
                 if isinstance(document, dict):
                     self._values.update(document)
         except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError):
             # The file is sent all the same: the hub names the fault without quoting a line that may hold a secret.
             self.is_parsed = False
-
-    def is_file(self) -> bool:
-        return False
-
-    def read_bytes(self) -> bytes:
-        return self._content
 
     def has(self, key: str) -> bool:
         return key in self._values

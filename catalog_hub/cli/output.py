@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import logging
+import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TextIO
 
 # This matches the C0 and C1 controls, line separators, and the marks that reverse the direction of text.
@@ -45,6 +48,41 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         say("  ".join(cells).rstrip())
 
 
+@contextlib.contextmanager
+def showing_client_log() -> Iterator[None]:
+    """Print the client's progress and warnings on standard error."""
+    logger, printer = logging.getLogger("catalog_hub.client"), _LogPrinter()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(printer)
+    try:
+        yield
+    finally:
+        logger.removeHandler(printer)
+
+
+class _LogPrinter(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        (warn if record.levelno >= logging.WARNING else complain)(plain(record.getMessage()))
+
+
+def flush() -> None:
+    """Write what argparse or Django printed, before Python does so at its exit and complains of a closed pipe."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with _even_if_unread(stream):
+            stream.flush()
+
+
 def _write(stream: TextIO, line: str) -> None:
     encoding = stream.encoding or "utf-8"  # A scheduler's locale is often ASCII.
-    print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    with _even_if_unread(stream):
+        print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+@contextlib.contextmanager
+def _even_if_unread(stream: TextIO) -> Iterator[None]:
+    """Discard the output once its reader, such as `head`, has left. The command goes on to its own exit status."""
+    try:
+        yield
+    except BrokenPipeError:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())

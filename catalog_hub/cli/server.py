@@ -5,6 +5,7 @@ Each command imports what it needs only when it runs, so that the client command
 
 import argparse
 import os
+import signal
 import subprocess
 import sys
 from typing import Any
@@ -106,6 +107,8 @@ def _manage(arguments: list[str]) -> None:
     _load_settings()
     try:
         execute_from_command_line(["catalog-hub manage", *arguments])
+    except BrokenPipeError:  # Its reader, such as `head`, has left, and Django's command did not finish.
+        sys.exit(128 + signal.SIGPIPE)
     except OperationalError as error:
         sys.exit(f"catalog-hub: the database did not answer. Is the hub running, and DATABASE_URL right?\n{error}")
 

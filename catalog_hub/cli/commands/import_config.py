@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from catalog_hub.cli import output
-from catalog_hub.cli.client import Hub
 from catalog_hub.cli.errors import CommandError
+from catalog_hub.client.api import Api
 
 CONFIG = "config.yaml"
 
@@ -37,7 +37,7 @@ def _import_config(options: argparse.Namespace) -> None:
     files, warnings = okera.add_local_files([okera.LocalFile(path) for path in paths])
     variables = recipes.variables_of(files)
     fields = {"datasource": options.datasource, "variables": None if variables is None else json.dumps(variables)}
-    _, reply = Hub.from_environment().upload("catalog-integrations/import", files, fields)  # type: ignore[arg-type]
+    reply = Api().upload("catalog-integrations/import", [file.document for file in files], fields).body
     reply["warnings"] = [*warnings, *reply["warnings"]]
     if options.json:
         output.show_json(reply)

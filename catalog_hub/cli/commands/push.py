@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from catalog_hub.cli import arguments, output
-from catalog_hub.cli.client import Hub
-from catalog_hub.cli.errors import CommandError
+from catalog_hub.client import Hub
 
-DBT_FILES = ("manifest.json", "run_results.json", "sources.json", "freshness.json", "catalog.json")
-OPTIONS = ("datasource", "database", "schema", "env", "asset", "validation", "valid_for")
+OPTIONS = ("datasource", "database", "schema", "env", "asset", "validation", "valid_for", "partial", "dry_run")
 COUNTS = ("passed", "warned", "failed", "errored")
 MATCHES = {"exact": "exists", "case": "matched ignoring case", "suffix": "matched by its ending", "new": "new"}
 
@@ -19,7 +17,7 @@ MATCHES = {"exact": "exists", "case": "matched ignoring case", "suffix": "matche
 def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "push",
-        help="upload the result files of dbt, Great Expectations, Soda or datacontract-cli",
+        help="upload the files of dbt, Great Expectations, Soda, datacontract-cli or OpenLineage, or results as JSON",
         epilog="Exits with 0 if stored, whatever the checks said; 1 if refused; 2 if the hub was not reached.",
     )
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a result file, or dbt's target folder")
@@ -42,29 +40,13 @@ def add_commands(subparsers: Any) -> None:
 
 
 def _push(options: argparse.Namespace) -> None:
-    files = list(dict.fromkeys(file for path in options.files for file in _files_at(path)))
-    fields = {name: getattr(options, name) for name in OPTIONS}
-    fields["dry_run"], fields["partial"] = str(options.dry_run).lower(), "true" if options.partial else None
-    # A folder holds whatever earlier commands left there, so the hub may skip a file in it, but not a named one.
-    fields["skip_unusable"] = str(all(path.is_dir() for path in options.files)).lower()
-    status, reply = Hub.from_environment(options.timeout).upload("validation-results/import", files, fields)
+    receipt = Hub(timeout=options.timeout).send(options.files, **{name: getattr(options, name) for name in OPTIONS})
     if options.json:
-        output.show_json(reply)
-        return
-    for warning in reply["warnings"]:
-        output.warn(warning)
-    if options.dry_run:
-        _show_dry_run(reply)
+        output.show_json(receipt.reply)
+    elif options.dry_run:
+        _show_dry_run(receipt.reply)
     else:
-        _show_results(reply, is_repeat=status == 200)
-
-
-def _files_at(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    if found := [path / name for name in DBT_FILES if (path / name).is_file()]:
-        return found
-    raise CommandError(f"{path} holds none of dbt's {', '.join(DBT_FILES)}. Name other tools' files one by one.")
+        _show_results(receipt.reply, is_repeat=not receipt.is_new)
 
 
 def _counts_by_table(reply: dict[str, Any]) -> dict[str, list[int]]:

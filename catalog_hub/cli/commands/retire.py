@@ -6,8 +6,8 @@ import argparse
 from typing import Any
 
 from catalog_hub.cli import arguments, output
-from catalog_hub.cli.client import Hub
 from catalog_hub.cli.errors import CommandError
+from catalog_hub.client.api import Api
 
 MAX_LISTED = 20
 
@@ -31,19 +31,19 @@ def add_commands(subparsers: Any) -> None:
 
 
 def _retire(options: argparse.Namespace) -> None:
-    hub = Hub.from_environment()
-    path = f"assets/{hub.get('assets/find', env=options.env, **options.dataset)['id']}"
-    validations = {each["name"]: each for each in hub.list(f"{path}/validations")}
+    api = Api()
+    path = f"assets/{api.get('assets/find', env=options.env, **options.dataset)['id']}"
+    validations = {each["name"]: each for each in api.list(f"{path}/validations")}
     if options.validation not in validations:
         raise CommandError(f"The table has no validation {options.validation!r}. It has: {_listed(validations)}.")
     validation = validations[options.validation]
     checks = _chosen(validation["checks"], options)
 
     keys = sorted({check["key"] for check in checks}) if options.check else None
-    hub.delete(f"{path}/validations/{validation['id']}", check=keys, connection=options.connection)
+    api.delete(f"{path}/validations/{validation['id']}", check=keys, connection=options.connection)
     for check in checks:
         output.say(f"Retired {check['name']} ({check['status']}).")
-    asset = hub.get(path)
+    asset = api.get(path)
     output.say(f"{asset['datasource']}:{asset['name']} ({asset['env']}) is now {asset['status']}.")
 
 

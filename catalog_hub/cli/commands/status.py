@@ -6,7 +6,7 @@ import argparse
 from typing import Any
 
 from catalog_hub.cli import arguments, output
-from catalog_hub.cli.client import Hub
+from catalog_hub.client.api import Api
 
 WORST_FIRST = ("failed", "errored", "warned", "passed", "skipped")
 
@@ -26,10 +26,10 @@ def add_commands(subparsers: Any) -> None:
 
 
 def _status(options: argparse.Namespace) -> None:
-    hub = Hub.from_environment()
-    found = hub.get("assets/find", env=options.env, **options.dataset)
-    asset = hub.get(f"assets/{found['id']}")
-    validations = list(hub.list(f"assets/{found['id']}/validations"))
+    api = Api()
+    found = api.get("assets/find", env=options.env, **options.dataset)
+    asset = api.get(f"assets/{found['id']}")
+    validations = list(api.list(f"assets/{found['id']}/validations"))
     if options.json:
         output.show_json({**asset, "validations": validations, "url": found["url"]})
         return

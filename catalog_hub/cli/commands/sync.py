@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import time
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from catalog_hub.cli import arguments, output
-from catalog_hub.cli.client import Hub
 from catalog_hub.cli.errors import CommandError
+from catalog_hub.client.api import Api
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
 RETRY_FOR = 120  # This applies once the run has started, since a run outlasts a restart of the hub.
@@ -42,54 +43,56 @@ def add_commands(subparsers: Any) -> None:
 
 
 def _sync(options: argparse.Namespace) -> int:
-    hub = Hub.from_environment()
-    integration = _integration_of_kind(hub, options.kind)
+    api = Api()
+    integration = _integration_of_kind(api, options.kind)
     if options.log_directory:
         _save_logs(options.log_directory, {})  # This finds a wrong folder before the run starts.
     path = f"catalog-integrations/{integration['id']}"
     if options.direction == "verify":
-        run = hub.post(f"{path}/verify", {"dry_run": options.dry_run})
+        run = api.post(f"{path}/verify", {"dry_run": options.dry_run}).body
     else:
-        run = hub.post(f"{path}/sync", {"direction": options.direction, "dry_run": options.dry_run})
-    hub.retry_for = RETRY_FOR
-    run = _wait_for(hub, path, run, options.timeout)
+        run = api.post(f"{path}/sync", {"direction": options.direction, "dry_run": options.dry_run}).body
+    api = api.retrying_for(RETRY_FOR)
+    run = _wait_for(api, path, run, options.timeout)
 
     run_path = f"{path}/runs/{run['id']}"
     if options.json:
         output.show_json(run)
     else:
-        _show_summary(integration["kind"], run, hub.get(f"{run_path}/changes")["changes"])
+        _show_summary(integration["kind"], run, api.get(f"{run_path}/changes")["changes"])
     if options.log_directory:
-        logs = {f"{integration['kind']}_{log}.log": hub.get_text(f"{run_path}/logs/{log}") for log in LOGS}
+        logs = {f"{integration['kind']}_{log}.log": api.get_text(f"{run_path}/logs/{log}") for log in LOGS}
         _save_logs(options.log_directory, logs)
     return 0 if run["status"] == "succeeded" else 1
 
 
-def _integration_of_kind(hub: Hub, kind: str) -> dict[str, Any]:
-    by_kind = {each["kind"]: each for each in hub.list("catalog-integrations")}
+def _integration_of_kind(api: Api, kind: str) -> dict[str, Any]:
+    by_kind = {each["kind"]: each for each in api.list("catalog-integrations")}
     if integration := by_kind.get(kind.lower().replace("-", "_")):
         return integration
     others = f"It has: {', '.join(sorted(by_kind))}." if by_kind else "Add one in the admin, or with import-config."
     raise CommandError(f"The organization has no {kind} integration. {others}")
 
 
-def _wait_for(hub: Hub, path: str, run: dict[str, Any], timeout: float | None) -> dict[str, Any]:
+def _wait_for(api: Api, path: str, run: dict[str, Any], timeout: timedelta | None) -> dict[str, Any]:
     """Poll until the run has finished, and return it. Each change in its progress is a line on standard error."""
     started, pause, shown = time.monotonic(), FIRST_PAUSE, ""
     while not run["finished_at"]:
         progress = _progress(run)
         if pause == LONGEST_PAUSE:
-            integration = hub.get(path)
+            integration = api.get(path)
             if not integration["enabled"]:
                 raise CommandError("The integration was paused. The run goes on once it is resumed.")
             progress = f"{progress} {integration['last_error'] or ''}".rstrip()
         if progress != shown:
             output.complain(shown := progress)
-        if timeout is not None and time.monotonic() - started >= timeout:
-            raise CommandError(f"Run {run['id']} did not end within {timeout:g} s. It goes on in the hub.")
+        if timeout is not None and time.monotonic() - started >= timeout.total_seconds():
+            raise CommandError(
+                f"Run {run['id']} did not end within {timeout.total_seconds():g} s. It goes on in the hub."
+            )
         time.sleep(pause)
         pause = min(pause * 1.5, LONGEST_PAUSE)
-        run = hub.get(f"{path}/runs/{run['id']}")
+        run = api.get(f"{path}/runs/{run['id']}")
     return run
 
 

@@ -4,12 +4,19 @@ import sys
 
 import pytest
 
+from catalog_hub.client import Hub
 from tests.support.cli import Cli
 
 
 @pytest.fixture
 def cli(api, hub_url, monkeypatch, capsys):
     return Cli(hub_url, api.token, monkeypatch, capsys)
+
+
+@pytest.fixture
+def hub(api, warehouse, hub_url, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    return Hub(hub_url, api.token)
 
 
 @pytest.fixture(scope="session")

@@ -1,27 +1,32 @@
 """The client commands when the hub is away, or is something else."""
 
-import ast
-import io
+import json
 import math
+import os
 import socket
 import subprocess
-import zipfile
+import sys
 from argparse import ArgumentTypeError
 from importlib import metadata
 from types import SimpleNamespace
 
 import pytest
 
-from catalog_hub.cli import arguments, client
+from catalog_hub.cli import arguments
 from catalog_hub.cli.main import main
-from catalog_hub.downloads import client_archive
+from catalog_hub.client import gate
 from tests.standins.server import Response, StandIn
 from tests.support.cli import Cli
 
 
 class AcceptingHub(StandIn):
+    def __init__(self):
+        super().__init__()
+        self.me = {"organization_id": "acme", "version": metadata.version("catalog-hub")}
+        self.reply = {"results": [], "warnings": []}
+
     def handle(self, request):
-        return Response({"organization_id": "acme"} if request.path == "/api/v1/me" else {"results": []})
+        return Response(self.me if request.path == "/api/v1/me" else self.reply)
 
 
 @pytest.fixture
@@ -34,7 +39,8 @@ def hub():
 def pauses(monkeypatch):
     """Time passes only while the client sleeps."""
     slept = []
-    monkeypatch.setattr(client, "time", SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept)))
+    clock = SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept))
+    monkeypatch.setattr("catalog_hub.client.api.time", clock)
     return slept
 
 
@@ -50,7 +56,7 @@ def test_the_whole_upload_is_sent_again_until_the_hub_takes_it(hub, push, pauses
     hub.fail(429, route="import", Retry_After=7)
     hub.drop_after_applying(route="import")
 
-    assert push().json() == {"results": []}
+    assert push().json() == hub.reply
     assert pauses == [0.5, 7, 2]
     assert [b"the file's content" in request.body for request in hub.requests[1:]] == [True] * 4
 
@@ -93,8 +99,56 @@ def test_a_missing_variable_is_named(push, monkeypatch, variable):
     assert f"Set {variable}" in done.err
 
 
+@pytest.mark.parametrize(
+    "command", [["push", __file__, "--datasource=warehouse"], ["status", "warehouse:orders"], ["check", "a:b"]]
+)
+def test_a_reply_that_lacks_a_field_is_an_error_that_names_the_hubs_own_client(hub, command, monkeypatch, capsys):
+    done = Cli(hub.url, "token", monkeypatch, capsys)(*command)
+
+    assert done.code == 2
+    assert "different versions" in done.err
+    assert "/cli/catalog-hub.pyz" in done.err
+
+
+def test_a_refusal_says_so_if_the_hub_is_of_another_version(hub, push):
+    hub.fail(400, route="import", times=math.inf, body=b'{"valid_for": ["Unknown field."]}')
+    assert push().err == "catalog-hub: valid_for: Unknown field.\n"
+
+    hub.me["version"] = "9.0"
+    assert "the hub is version 9.0" in push().err
+    del hub.me["version"]
+    assert "the hub is older" in push().err
+
+
+@pytest.mark.parametrize(("option", "passed", "code"), [("--env=a", False, 1), ("--json", True, 0), ("-h", True, 0)])
+def test_a_reader_that_leaves_early_gets_no_traceback_and_changes_no_exit_code(hub, option, passed, code):
+    dataset = {"dataset": "a:b", "passed": passed, "findings": []}
+    hub.reply = {"passed": passed, "skipped": 0, "url": hub.url, "datasets": [dataset]}
+    variables = {"CATALOG_HUB_URL": hub.url, "CATALOG_HUB_TOKEN": "token", "no_proxy": "*", "PYTHONUNBUFFERED": ""}
+    reader, writer = os.pipe()
+    os.close(reader)
+
+    with open(writer, "wb") as pipe:
+        command = [sys.executable, "-m", "catalog_hub", "check", "a:b", option]
+        done = subprocess.run(command, env=os.environ | variables, stdout=pipe, stderr=subprocess.PIPE, check=False)
+
+    assert (done.returncode, done.stderr) == (code, b"")
+
+
+@pytest.mark.parametrize(
+    ("options", "upstream"), [([], None), (["--upstream"], True), (["--upstream", "--upstream-depth=2"], 2)]
+)
+def test_the_gate_is_asked_to_look_upstream_only_on_request(hub, options, upstream, monkeypatch, capsys):
+    hub.reply = {"passed": True}
+
+    Cli(hub.url, "token", monkeypatch, capsys)("check", "a:b", "--json", *options)
+
+    assert repr(json.loads(hub.requests[-1].body).get("upstream")) == repr(upstream)
+
+
 def test_durations():
-    assert [arguments.duration(text) for text in ("0", "90", "5m", "1.5H", "1h30m")] == [0, 90, 300, 5400, 5400]
+    lengths = map(arguments.duration, ("0", "90", "5m", "1.5H", "1h30m"))
+    assert [length.total_seconds() for length in lengths] == [0, 90, 300, 5400, 5400]
     for text in ("", "-1s", "soon", "1.2.3", "nan", "9" * 400):
         with pytest.raises(ArgumentTypeError):
             arguments.duration(text)
@@ -111,7 +165,7 @@ def test_durations():
     ],
 )
 def test_an_age_keeps_the_unit_that_it_was_written_in(text, value, unit):
-    assert arguments.age(text) == {"value": value, "unit": unit}
+    assert gate.age(text) == {"value": value, "unit": unit}
 
 
 def test_the_command_gives_the_version_of_the_installed_package(capsys):
@@ -119,25 +173,3 @@ def test_the_command_gives_the_version_of_the_installed_package(capsys):
         main(["--version"])
 
     assert capsys.readouterr().out == f"catalog-hub {metadata.version('catalog-hub')}\n"
-
-
-def test_the_one_file_client_gives_the_same_version(bare_python, tmp_path):
-    (tmp_path / "hub.pyz").write_bytes(client_archive())
-
-    printed = subprocess.check_output([*bare_python, tmp_path / "hub.pyz", "--version"], text=True)
-
-    assert printed == f"catalog-hub {metadata.version('catalog-hub')}\n"
-
-
-def test_the_one_file_client_carries_the_licence_of_pyyaml():
-    with zipfile.ZipFile(io.BytesIO(client_archive())) as archive:
-        assert b"Permission is hereby granted" in archive.read("yaml/LICENSE")
-
-
-def test_the_one_file_client_has_no_server_and_the_grammar_of_python_3_8():
-    with zipfile.ZipFile(io.BytesIO(client_archive())) as archive:
-        names = [name for name in archive.namelist() if name.endswith(".py")]
-        modules = {name: ast.parse(archive.read(name), feature_version=(3, 8)) for name in names}
-
-    assert "catalog_hub/cli/commands/push.py" in modules
-    assert "catalog_hub/cli/server.py" not in modules

@@ -7,9 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from catalog_hub.cli import client
-from catalog_hub.cli.commands import check as command
 from catalog_hub.cli.main import main
+from catalog_hub.client import gate
 from tenants import admission
 from tests.support import datahub_metadata as say
 from tests.support.gms import Gms
@@ -31,8 +30,8 @@ def run(api, warehouse, hub_url, monkeypatch, capsys):
 
 def while_sleeping(monkeypatch, action):
     clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: action())
-    monkeypatch.setattr(command, "time", clock)
-    monkeypatch.setattr(client, "time", clock)
+    monkeypatch.setattr(gate, "time", clock)
+    monkeypatch.setattr("catalog_hub.client.api.time", clock)
 
 
 def test_each_dataset_gets_a_line_and_the_exit_code_is_the_verdict(api, run):
@@ -80,7 +79,7 @@ def test_could_not_check_is_exit_2(run, monkeypatch):
     code, said = run(ORDERS)
     assert (code, "no integration of the kind 'datahub'" in said) == (2, True)
 
-    monkeypatch.setattr(command, "REACH_SECONDS", 0)
+    monkeypatch.setattr(gate, "REACH_SECONDS", 0)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setenv("CATALOG_HUB_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")

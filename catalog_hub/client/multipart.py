@@ -8,21 +8,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from catalog_hub.cli.errors import CommandError
+from catalog_hub.client.documents import Document
+from catalog_hub.client.errors import HubError
 
 CHUNK_SIZE = 1 << 20
 
 
 class Multipart:
-    def __init__(self, files: Sequence[Path], fields: Mapping[str, str | None]) -> None:
+    def __init__(self, files: Sequence[Document | Path], fields: Mapping[str, str | None]) -> None:
         boundary = os.urandom(16).hex()
         self._parts: list[tuple[bytes, BinaryIO, int]] = []
         for name, value in fields.items():
             if value is not None:
                 self._add(boundary, f'name="{name}"', io.BytesIO(value.encode(errors="replace")))
-        for path in files:
-            name = "".join(letter if letter.isprintable() and letter not in '"\\' else "_" for letter in path.name)
-            self._add(boundary, f'name="files"; filename="{name}"', _opened(path))
+        for file in files:
+            name = "".join(letter if letter.isprintable() and letter not in '"\\' else "_" for letter in file.name)
+            self._add(boundary, f'name="files"; filename="{name}"', _opened(file))
         self._end = f"--{boundary}--\r\n".encode()
         length = sum(len(head) + size + 2 for head, _, size in self._parts) + len(self._end)
         self.headers = {"Content-Type": f"multipart/form-data; boundary={boundary}", "Content-Length": str(length)}
@@ -37,7 +38,7 @@ class Multipart:
             content.seek(0)
             while left:
                 if not (chunk := content.read(min(left, CHUNK_SIZE))):
-                    raise CommandError(f"{content.name} changed while it was being sent. Wait for the tool to finish.")
+                    raise HubError(f"{content.name} changed while it was being sent. Wait for the tool to finish.")
                 left -= len(chunk)
                 yield chunk
             yield b"\r\n"
@@ -51,9 +52,11 @@ class Multipart:
             content.close()
 
 
-def _opened(path: Path) -> BinaryIO:
+def _opened(file: Document | Path) -> BinaryIO:
+    if isinstance(file, Document):
+        return io.BytesIO(file.content)
     try:
         # A pipe, such as /dev/stdin, can be read only once and has no size.
-        return path.open("rb") if path.is_file() else io.BytesIO(path.read_bytes())
+        return file.open("rb") if file.is_file() else io.BytesIO(file.read_bytes())
     except OSError as error:
-        raise CommandError(f"{path} could not be read: {error.strerror}.") from None
+        raise HubError(f"{file} could not be read: {error.strerror}.") from None
