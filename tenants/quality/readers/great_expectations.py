@@ -43,6 +43,7 @@ class Config:
     kwargs: dict[str, Any] = field(default_factory=dict)
     description: str = ""
     severity: str = "critical"
+    key: str = ""  # The Python client's adapter gives this in place of the kwargs that hold SQL.
 
 
 @dataclass(frozen=True, slots=True)
@@ -246,6 +247,7 @@ def _check(outcome: Outcome) -> dict[str, Any]:
         rule_type,
         status,
         kwargs,
+        key=config.key,
         name=config.description or (f"{rule_type}({', '.join(columns)})" if columns else rule_type),
         observed=_observed(rule_type, outcome.result),
         message=_summary(outcome.result) if error is None else error,
