@@ -3,10 +3,13 @@
 import secrets
 import time
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import OuterRef, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from catalog_hub.demo import catalog, history, shop
@@ -19,11 +22,11 @@ from integrations.setup.integrations import save_integration
 from integrations.sync import inbound, outbound
 from integrations.sync.worker import runs
 from tenants.assets.datasources import save_datasource
-from tenants.assets.models import Datasource
+from tenants.assets.models import DataAsset, Datasource
 from tenants.members import account_for
 from tenants.models import ApiToken, Membership, Organization, Role
 from tenants.organizations import NewOrganization, create_organization
-from tenants.quality.models import Waiver
+from tenants.quality.models import AssetEvent, Waiver
 from tenants.quality.profiles import record_profile
 from tenants.quality.recording import read_reports, record_results
 from tenants.quality.waivers import save_waiver
@@ -99,13 +102,21 @@ def _fill(organization: Organization) -> None:
     if run.status != RunStatus.SUCCEEDED:
         raise DemoFailed(f"Discovery of the demo's catalog ended as {run.status}. {run.error}")
 
-    record_results(read_reports(list(history.results(now))))
+    _record_history(now)
     record_profile(history.profile(now))
     save_waiver(Waiver(), history.waiver(now))
     _work_until(integration, lambda: not integration.deliveries.filter(status=DeliveryStatus.PENDING).exists())
 
     for pipeline, tables in GATES.items():
         run_check(organization, {"datasets": list(map(str, tables)), "max_age": {"value": 6}}, asked_by=pipeline)
+
+
+def _record_history(now: datetime) -> None:
+    """Store the results day by day, and date each change of status as if the hub had been there to see it."""
+    status_since = Subquery(DataAsset.objects.filter(id=OuterRef("asset_id")).values("status_since"))
+    for results in history.results_by_day(now):
+        record_results(read_reports(results))
+        AssetEvent.objects.filter(at__gte=now).update(at=Coalesce(status_since, "at"))
 
 
 def _work_until(integration: CatalogIntegration, is_done: Callable[[], bool]) -> None:

@@ -26,6 +26,8 @@ class Rule(NamedTuple):
         check: dict[str, Any] = {"rule_type": self.type, "kwargs": self.kwargs, "name": self.name, "status": "passed"}
         if self.trouble and days_ago in self.trouble.days_ago:
             _, check["status"], check["message"], check["observed"] = self.trouble
+        elif self.trouble and self.trouble.observed:
+            check["observed"] = 0
         return check
 
 
@@ -77,19 +79,24 @@ JOBS = [
 ]  # fmt: skip
 
 
-def results(now: datetime) -> Iterator[dict[str, Any]]:
+def results_by_day(now: datetime) -> Iterator[list[dict[str, Any]]]:
+    """Yield each day's results, the oldest first. A dead job's come last, or it would be overdue after each run."""
     for days_ago in reversed(range(DAYS)):
-        for job in (each for each in JOBS if days_ago < each.days):
-            finished_at = now - job.last_ran - timedelta(days=days_ago)
-            for table, rules in job.rules:
-                yield {
-                    "asset": table.reference,
-                    "validation": job.validation,
-                    "run_id": finished_at.date().isoformat(),
-                    "finished_at": finished_at.isoformat(),
-                    "valid_for": job.valid_for,
-                    "checks": [rule.outcome(days_ago) for rule in rules],
-                }
+        yield [result for job in JOBS if job.valid_for for result in _results(job, days_ago, now)]
+    yield [result for job in JOBS if not job.valid_for for n in range(DAYS) for result in _results(job, n, now)]
+
+
+def _results(job: Job, days_ago: int, now: datetime) -> Iterator[dict[str, Any]]:
+    finished_at = now - job.last_ran - timedelta(days=days_ago)
+    for table, rules in job.rules if days_ago < job.days else ():
+        yield {
+            "asset": table.reference,
+            "validation": job.validation,
+            "run_id": finished_at.date().isoformat(),
+            "finished_at": finished_at.isoformat(),
+            "valid_for": job.valid_for,
+            "checks": [rule.outcome(days_ago) for rule in rules],
+        }
 
 
 def waiver(now: datetime) -> dict[str, Any]:

@@ -44,6 +44,9 @@ def test_the_demo_shows_what_it_says_and_a_second_run_only_renews_the_way_in(wor
     browser.post(browser.get(pages[0]).url, {"username": building.ADMIN, "password": password})
     assert [browser.get(page).status_code for page in pages] == [200] * 4
 
+    trend = [day["counts"] for day in browser.get(f"{pages[0]}report/").context["chart"] if day["bars"]]
+    assert (len(trend) >= 14, max(day["failed"] for day in trend)) == (True, 2)
+
     file = organization_folder(organization) / "datahub-lite.db"
     lite = get_datahub_lite({"type": "sqlite", "config": {"file": str(file), "read_only": True}})
     entities = [lite.get(urn, aspects=None, typed=True) for urn in lite.list_ids()]
