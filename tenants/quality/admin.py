@@ -1,25 +1,30 @@
-"""Provides the page on which result files are dropped, and registers the waivers' pages."""
+"""Provides the page on which result files are dropped and its reports, and registers the waivers' pages."""
 
-from collections import defaultdict
 from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.contrib import admin
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from unfold.widgets import UnfoldAdminSelectWidget
 
+from tenants.admin.base import SUMMARY_ONLY, RoleAdmin
 from tenants.admin.fields import switch_field, text_field
-from tenants.admin.site import MenuItem, organization_site
-from tenants.assets.models import Datasource
+from tenants.admin.links import page_of
+from tenants.admin.site import MenuItem, has_role, organization_site
+from tenants.assets.models import DataAsset, Datasource
 from tenants.body_limits import takes_files
 from tenants.models import REPORTERS
 from tenants.quality import waiver_admin  # noqa: F401
-from tenants.quality.importing import Imported, import_files
+from tenants.quality.importing import import_files
 from tenants.quality.importing.options import ImportOptions
+from tenants.quality.models import UploadReport
+from tenants.quality.upload_reports import in_the_forms_words, report_of
 
-MAX_ROWS = 500
-MATCHES = {"exact": "", "case": "matched ignoring case", "suffix": "matched by its ending", "new": "new"}
+RECENT_UPLOADS = 5
 
 
 def _option(name: str) -> forms.CharField:
@@ -50,32 +55,52 @@ def upload_results(request: HttpRequest) -> HttpResponse:
     form.fields["datasource"].choices = choices if len(names) == 1 else [("", "Choose one"), *choices]  # type: ignore[attr-defined]
     context: dict[str, Any] = {"title": "Upload results", "form": form, "has_datasources": bool(names)}
     if form.is_valid():
+        files = request.FILES.getlist("files")
         try:
-            imported = import_files(
-                request.FILES.getlist("files"), form.cleaned_data | {"dry_run": "dry_run" in request.POST}
-            )
-            rows = _rows(imported)
-            context |= {"imported": imported, "rows": rows[:MAX_ROWS], "more": len(rows[MAX_ROWS:])}
+            imported = import_files(files, form.cleaned_data | {"dry_run": "dry_run" in request.POST})
         except ValidationError as error:
-            context["problems"] = error.messages
+            context["problems"] = _problems(form, error)
+        else:
+            report = report_of(imported, form.cleaned_data["datasource"], (file.name or "" for file in files))
+            if not imported.dry_run:
+                report.save(force_insert=True)
+                return redirect(page_of(report))
+            context |= {"dry_run": True, **_shown(report)}
     elif form.is_bound:
-        context["problems"] = [
-            f"{form[name].label}: {' '.join(map(str, texts))}" for name, texts in form.errors.items()
-        ]
-    return organization_site.render(request, "admin/quality/upload.html", **context)
+        context["problems"] = _problems(form, ValidationError(form.errors.as_data()))
+    recent = UploadReport.objects.defer("tables", "warnings").order_by("-id")[:RECENT_UPLOADS]
+    return organization_site.render(request, "admin/quality/upload.html", recent=recent, **context)
 
 
-def _rows(imported: Imported) -> list[dict[str, Any]]:
-    results = defaultdict(list)
-    for result in imported.results:
-        results[result.asset_id].append(result)
+def _problems(form: UploadForm, error: ValidationError) -> list[str]:
+    by_field = error.message_dict if hasattr(error, "error_dict") else {"": error.messages}
     return [
-        {
-            "match": match,
-            "status": imported.statuses[match.asset_id],
-            "note": MATCHES[match.how],
-            "exists": not (imported.dry_run and match.how == "new"),
-            "results": results[match.asset_id],
-        }
-        for match in imported.tables
+        (f"{form[name].label}: " if name in form.fields else "") + in_the_forms_words(text)
+        for name, texts in by_field.items()
+        for text in texts
     ]
+
+
+def _shown(report: UploadReport) -> dict[str, Any]:
+    """Return the context of a report's card. An asset may be gone, or after a dry run not be there yet."""
+    assets = DataAsset.objects.filter(id__in=[table["asset"] for table in report.tables])
+    return {
+        "report": report,
+        "existing": {str(id) for id in assets.values_list("id", flat=True)},
+        "more": sum(report.counts.values()) - len(report.tables),
+    }
+
+
+@admin.register(UploadReport, site=organization_site)
+class UploadReportAdmin(RoleAdmin):
+    fieldsets = SUMMARY_ONLY
+    list_display = ["__str__", "files", "datasource", "sent_by"]
+    ordering = ["-id"]
+    sortable_by = ()
+    summary_template = "admin/quality/imported.html"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[UploadReport]:
+        return super().get_queryset(request).defer("tables", "warnings")
+
+    def summary(self, request: HttpRequest, instance: UploadReport) -> dict[str, Any]:
+        return _shown(instance) | {"can_upload": has_role(request, REPORTERS)}

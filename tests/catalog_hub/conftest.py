@@ -1,6 +1,7 @@
 import pytest
 from django.apps import apps
 
+from tenants.quality.models import UploadReport
 from tenants.schemas import inside
 from tests.support.api import ago
 from tests.support.openlineage import checked, send
@@ -27,6 +28,8 @@ class Furnished:
         api.create("profile-runs", asset=self.asset["id"], row_count=1)
         api.post("catalog-checks", {"catalog": "hub", "datasets": [{"datasource": "warehouse", "table": "orders"}]})
         send(api, checked(False, namespace="mysql://unclaimed"))
+        with inside(self.organization):
+            UploadReport.objects.create(changed=False)
         worker.sync(api, self.integration)
 
     def ids(self, model):

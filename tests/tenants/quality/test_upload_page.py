@@ -1,3 +1,4 @@
+from tenants.quality.upload_reports import in_the_forms_words
 from tests.support.result_files import as_bytes, expectation, gx_validation, uploads
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -5,7 +6,7 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 def send(api, *files, role="reporter", **fields):
     form = {"files": uploads(files), "datasource": "warehouse", **fields}
-    return api.signed_in(role).post(f"{api.organization.admin_path}upload/", form)
+    return api.signed_in(role).post(f"{api.organization.admin_path}upload/", form, follow=True)
 
 
 def test_a_dry_run_an_upload_and_a_repeat_each_say_what_happened(api, warehouse):
@@ -21,6 +22,28 @@ def test_a_dry_run_an_upload_and_a_repeat_each_say_what_happened(api, warehouse)
     assert MARKUP not in page
 
     assert "nothing changed" in send(api, file).text
+
+
+def test_a_report_has_its_own_address_and_names_each_table_once_with_its_failures(api, warehouse):
+    failing = gx_validation(expectation(success=False), suite="Strict")
+
+    [(address, _)] = send(api, failing, gx_validation(table="ORDERS", suite="Lax"), database="shop").redirect_chain
+
+    page = api.signed_in("viewer").get(address).text
+    [result] = api.list("validation-results", status="failed")
+    assert page.count(f"dataasset/{result['asset']['id']}/change/") == 1
+    assert f"<strong>{result['checks'][0]['name']}</strong> failed" in page
+    assert address in api.signed_in().get(f"{api.organization.admin_path}upload/").text
+
+
+def test_the_page_speaks_of_its_fields_and_leaves_a_tools_flags_alone():
+    for message, worded in {
+        "Say which with --asset NAME (the field `asset`), or --env.": "Say which with “Asset”, or “Env”.",
+        "It is from a run with --sample or --schema-only.": "It is from a run with --sample or --schema-only.",
+        "If it no longer applies, run: catalog-hub retire a:b c --env DEV": "If it no longer applies, retire it on the "
+        "table's page.",
+    }.items():
+        assert in_the_forms_words(message) == worded
 
 
 def test_in_a_browser_a_chosen_file_stays_chosen_from_the_dry_run_to_the_upload(api, warehouse, hub_url, browser):
