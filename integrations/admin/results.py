@@ -8,6 +8,8 @@ from django.core.paginator import Page, Paginator
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 
+from integrations.admin.list_filters import RESULT_FILTERS
+from integrations.api import asset_search
 from integrations.models import Delivery
 from tenants.admin.base import SUMMARY_ONLY
 from tenants.admin.csv_lists import CsvListAdmin
@@ -34,10 +36,11 @@ class ResultAdmin(CsvListAdmin):
     menu = MenuItem("Quality", 20, "Results", "fact_check")
     fieldsets = SUMMARY_ONLY
     sheet = result_sheet
-    list_display = ["table", "validation", "state", "outcome", "finished_at"]
-    list_filter = ["status"]
+    list_display = ["table", "datasource", "env", "validation", "state", "outcome", "finished_at"]
+    list_filter = RESULT_FILTERS
+    list_filter_submit = True
     search_fields = ["asset__folded_name"]
-    search_help_text = "Search by table"
+    search_help_text = "Words, datasource:table or a URN"
     ordering = ["-finished_at", "-id"]
     sortable_by = ()
     summary_template = "admin/assets/result.html"
@@ -47,14 +50,24 @@ class ResultAdmin(CsvListAdmin):
             super()
             .get_queryset(request)
             .defer("checks")
-            .prefetch_related(Prefetch("asset", DataAsset.objects.only("name")))
+            .prefetch_related(
+                Prefetch("asset", DataAsset.objects.select_related("datasource").only("name", "env", "datasource"))
+            )
         )
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[ValidationResult], search_term: str) -> Any:
-        return queryset.filter(asset__in=DataAsset.objects.search(search_term)) if search_term else queryset, False
+        if search_term:
+            queryset = queryset.filter(asset__in=asset_search.search(DataAsset.objects.all(), search_term))
+        return queryset, False
 
     def table(self, result: ValidationResult) -> str:
         return result.asset.name
+
+    def datasource(self, result: ValidationResult) -> str:
+        return result.asset.datasource.name
+
+    def env(self, result: ValidationResult) -> str:
+        return result.asset.env
 
     @admin.display(description="Status")
     def state(self, result: ValidationResult) -> str:

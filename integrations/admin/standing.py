@@ -1,7 +1,9 @@
 """Prepares an asset's standing for its page."""
 
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
+from uuid import UUID
 
 from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.http import HttpRequest
@@ -11,15 +13,21 @@ from more_itertools import map_reduce
 from integrations.admin.results import page_of_checks
 from tenants.assets.models import DataAsset
 from tenants.quality import judging, verdict
+from tenants.quality.check_history import connection_of
 from tenants.quality.judging import JudgedCheck
+from tenants.quality.models import Retirement
+
+TROUBLE_SHOWN, RETIREMENTS_SHOWN = 5, 10
 
 
 def standing_of(request: HttpRequest, asset: DataAsset) -> dict[str, Any]:
-    """Return one page of the asset's checks, the worst first, and the validations that they belong to."""
+    """Return the asset's worst checks, one page of all its checks by validation, and what was lately retired."""
     judged = judging.judge_assets([asset.id], verdict.Policy(), timezone.now())[asset.id]
     rows = {name: row for name, *row in asset.validations.values_list("name", "id", "valid_for")}
     by_validation = map_reduce(judged, lambda each: each.validation)
-    page = page_of_checks(request, {name: map(_as_it_counts, checks) for name, checks in by_validation.items()})
+    page = page_of_checks(
+        request, {name: [_as_it_counts(each, rows[name][0]) for each in its] for name, its in by_validation.items()}
+    )
     shown = map_reduce(page, itemgetter(0), itemgetter(1))
     validations = [
         {
@@ -39,8 +47,30 @@ def standing_of(request: HttpRequest, asset: DataAsset) -> dict[str, Any]:
         if name in shown
     ]
     validations.sort(key=lambda each: verdict.WORST_FIRST.index(each["status"]))
-    return {"check_page": page, "validations": validations}
+    trouble = [each for each in judged if each.status in verdict.TROUBLE]
+    trouble.sort(key=lambda each: (verdict.WORST_FIRST.index(each.status), each.since))
+    return {
+        "counts": verdict.count(each.status for each in judged),
+        "trouble": [_as_it_counts(each, rows[each.validation][0]) for each in trouble[:TROUBLE_SHOWN]],
+        "more_trouble": len(trouble[TROUBLE_SHOWN:]),
+        "check_page": page,
+        "validations": validations,
+        "retirements": _retirements(asset, judged),
+    }
 
 
-def _as_it_counts(judged: JudgedCheck) -> dict[str, Any]:
-    return {**judged.check, "status": judged.status, "judged": judged}
+def _as_it_counts(judged: JudgedCheck, validation_id: UUID) -> dict[str, Any]:
+    return {**judged.check, "status": judged.status, "judged": judged, "validation_id": validation_id}
+
+
+def _retirements(asset: DataAsset, judged: Sequence[JudgedCheck]) -> list[Retirement]:
+    """Return the newest retirements, less those whose checks have all run again."""
+    ran = map_reduce((each for each in judged if each.status != "skipped"), lambda each: each.validation)
+
+    def has_run_again(retirement: Retirement) -> bool:
+        checks = (each.check for each in ran.get(retirement.validation, ()))
+        keys = {check["key"] for check in checks if retirement.connection in (None, connection_of(check))}
+        return keys.issuperset(retirement.keys) if retirement.keys else bool(keys)
+
+    newest = asset.retirements.undoable().defer("history_before").order_by("-id")[:RETIREMENTS_SHOWN]
+    return [each for each in newest if not has_run_again(each)]

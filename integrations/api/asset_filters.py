@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django_filters import rest_framework as filters
 
+from integrations.api import asset_search
 from tenants import bulk
 from tenants.api.filtering import Selection
 from tenants.assets import naming, twins
@@ -13,6 +14,7 @@ from tenants.ids import as_id
 from tenants.quality import review
 
 ALL_ENVS = "all"
+ANY_SPELLING = "Case and spaces are ignored"
 
 
 class AssetFilter(filters.FilterSet):
@@ -20,16 +22,20 @@ class AssetFilter(filters.FilterSet):
     env = filters.CharFilter(method="by_env")
     external_urn = filters.CharFilter(method="by_external_urn")
     datasource = filters.CharFilter(method="by_datasource", label="Its name or id")
-    tag = filters.CharFilter(method="by_tag")
+    tag = filters.CharFilter(method="by_tag", label=ANY_SPELLING)
+    owner_email = filters.CharFilter(method="by_any_spelling", label=ANY_SPELLING)
+    domain = filters.CharFilter(method="by_any_spelling", label=ANY_SPELLING)
     column_tag = filters.CharFilter(method="by_column_tag")
-    search = filters.CharFilter(method="by_part_of_name", label="A part of the name, in any case")
+    search = filters.CharFilter(method="by_search", label="Words of the name, DATASOURCE:TABLE, or a catalog's id")
+    checked_since = filters.IsoDateTimeFilter("checked_at", "gte", label="It was last checked at this time or later")
+    checked_before = filters.IsoDateTimeFilter("checked_at", "lt", label="It was last checked before this time")
     abandoned = filters.BooleanFilter(field_name="abandoned_at", lookup_expr="isnull", exclude=True)
     linked = filters.BooleanFilter(method="by_link", label="A catalog was seen to have it, or a person linked it")
     has_twins = filters.BooleanFilter(method="by_twins", label="Another asset is likely the same table")
 
     class Meta:
         model = DataAsset
-        fields = ["status", "owner_email", "domain", "overdue", "waived"]
+        fields = ["status", "overdue", "waived"]
 
     def by_name(self, assets: QuerySet[DataAsset], _: str, name: str) -> QuerySet[DataAsset]:
         """Match the exact name, or else a former one, so that a script still finds an asset that was renamed."""
@@ -38,8 +44,11 @@ class AssetFilter(filters.FilterSet):
             return assets.filter(**exactly)
         return assets.filter(id__in=FormerName.objects.filter(**exactly).values("asset_id"))
 
-    def by_part_of_name(self, assets: AssetQuerySet, _: str, text: str) -> QuerySet[DataAsset]:
-        return assets.search(text)
+    def by_search(self, assets: AssetQuerySet, _: str, text: str) -> QuerySet[DataAsset]:
+        return asset_search.search(assets, text)
+
+    def by_any_spelling(self, assets: QuerySet[DataAsset], field: str, text: str) -> QuerySet[DataAsset]:
+        return assets.filter(**{f"{field}__in": asset_search.spellings(field, text)})
 
     def by_env(self, assets: QuerySet[DataAsset], _: str, env: str) -> QuerySet[DataAsset]:
         return assets.filter(env=naming.spell_env(env))
@@ -59,7 +68,7 @@ class AssetFilter(filters.FilterSet):
         return assets.filter(has_twins if wanted else ~has_twins)
 
     def by_tag(self, assets: QuerySet[DataAsset], _: str, tag: str) -> QuerySet[DataAsset]:
-        return assets.filter(tags__contains=[tag])
+        return assets.filter(tags__overlap=asset_search.spellings("tag", tag))
 
     def by_column_tag(self, assets: AssetQuerySet, _: str, tag: str) -> QuerySet[DataAsset]:
         return assets.with_column_tag(tag)

@@ -6,6 +6,9 @@ from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import messages
+from django.contrib.admin import ShowFacets
+from django.contrib.admin.exceptions import DisallowedModelAdminLookup
+from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest
@@ -17,6 +20,7 @@ from unfold.admin import ModelAdmin
 from unfold.paginator import InfinitePaginator
 
 from tenants.admin.fields import ask_for_secrets_again, is_secret
+from tenants.admin.filters import why_refused
 from tenants.admin.links import page_of
 from tenants.admin.site import MenuItem, has_role, only_for
 from tenants.admission import Busy
@@ -43,6 +47,7 @@ class RoleAdmin(ModelAdmin):
     # Lists show no total, since counting gets slower as a table grows.
     paginator = InfinitePaginator
     show_full_result_count = False
+    show_facets = ShowFacets.NEVER
     list_per_page = 50
 
     def has_module_permission(self, request: HttpRequest) -> bool:
@@ -73,6 +78,14 @@ class RoleAdmin(ModelAdmin):
         if any(UNSTORABLE.search(value) for _, values in request.GET.lists() for value in values):
             return HttpResponseBadRequest("A search or filter cannot hold a NUL character.")
         return super().changelist_view(request, extra_context)
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        """Name a filter that is refused. Django then drops them all, and would do so without a word."""
+        try:
+            return super().get_changelist_instance(request)
+        except (IncorrectLookupParameters, DisallowedModelAdminLookup) as error:
+            messages.error(request, f"No filter is applied. {why_refused(request, self.list_filter, error)}")
+            raise IncorrectLookupParameters from error
 
     def _get_obj_does_not_exist_redirect(self, *args: Any) -> HttpResponse:
         """Answer 404 for an unknown id. Django would redirect to the home page, and has no public hook for this."""

@@ -16,10 +16,10 @@ from tenants.reporting.csv_files import Sheet, csv_response
 
 
 class CsvListAdmin(RoleAdmin):
-    """Adds a link above the list, to a file of every row that the list's search and filters select."""
+    """Shows the filters in use above the list, and a link to a file of every row that they and the search select."""
 
     sheet: ClassVar[Callable[[QuerySet[Any]], Sheet]]
-    list_before_template = "admin/parts/csv_link.html"
+    list_before_template = "admin/parts/above_list.html"
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(only_for(self.readers, self.csv_view))

@@ -59,5 +59,10 @@ class DatasourceAdmin(ServiceAdmin):
     def summary(self, request: HttpRequest, instance: Datasource) -> dict[str, Any]:
         return {"settings": self.settings(instance), "its_assets": self.its_assets(instance)}
 
+    def consequences(self, instance: Datasource) -> list[str]:
+        """Refuse a datasource that has assets here already, so that nobody confirms what cannot be done."""
+        datasources.refuse_if_in_use(instance)
+        return []
+
     def remove(self, instance: Datasource) -> None:
         datasources.delete_datasource(instance)

@@ -123,9 +123,13 @@ def _look_for_its_tables_again(old: Datasource, new: Datasource) -> None:
 @transaction.atomic
 def delete_datasource(datasource: Datasource) -> None:
     Datasource.objects.select_for_update().filter(id=datasource.id).first()
+    refuse_if_in_use(datasource)
+    datasource.delete()
+
+
+def refuse_if_in_use(datasource: Datasource) -> None:
     if count := datasource.assets.count():
         raise Conflict(f"This datasource has {count:,} assets. Delete them, or move them to another, first.")
-    datasource.delete()
 
 
 class Datasources:

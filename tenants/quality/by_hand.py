@@ -20,7 +20,8 @@ from tenants.quality.notices import with_status
 from tenants.quality.signals import checks_restored, checks_retired
 from tenants.quality.standing import Standings, lock_for_standing
 
-Reason = Annotated[str, line(500), SingleLine]
+LONGEST_REASON = 500
+Reason = Annotated[str, line(LONGEST_REASON), SingleLine]
 
 
 class RetirementInput(Input):

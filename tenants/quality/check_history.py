@@ -49,6 +49,11 @@ def badness(check: Check) -> int:
     return _BADNESS[check["status"]]
 
 
+def last_outcomes(past: Past) -> list[tuple[datetime, str]]:
+    """Return the time and status of a check's last few runs, the oldest first."""
+    return [(from_micros(at), WORST_FIRST[-its_badness]) for at, its_badness in past["runs"]]
+
+
 @dataclass
 class Entries:
     """The checks of one connection, by key. A key with no entry was removed and left out at the two times here."""

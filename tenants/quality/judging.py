@@ -12,7 +12,7 @@ from tenants import bulk
 from tenants.assets import naming
 from tenants.assets.models import DataAsset
 from tenants.quality import verdict
-from tenants.quality.check_history import Check, from_micros
+from tenants.quality.check_history import Check, from_micros, last_outcomes
 from tenants.quality.models import Validation, Waiver
 from tenants.quality.past_runs import Past, streak_of
 from tenants.quality.verdict import Policy, Terms, Validity, WaiverTerms
@@ -43,6 +43,10 @@ class JudgedCheck(NamedTuple):
         """When it began to have its status."""
         since = self.expires_at if self.expires_at and self.has_lapsed else from_micros(streak_of(self.past).since)
         return max(since, self.waiver.starts_at) if self.waiver else since
+
+    @property
+    def outcomes(self) -> list[tuple[datetime, str]]:
+        return last_outcomes(self.past)
 
     @property
     def note(self) -> str:

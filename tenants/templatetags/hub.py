@@ -3,12 +3,14 @@
 import json
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from tenants.admin.links import page_of
+from tenants.quality.check_history import connection_of
 from tenants.quality.verdict import WORST_FIRST
 
 register = template.Library()
@@ -44,6 +46,18 @@ def is_web_url(url: str | None) -> bool:
 @register.filter
 def as_json(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@register.filter
+def without_filter(changelist: Any, spec: Any) -> str:
+    """Return the query of a list with one of its filters taken off."""
+    return changelist.get_query_string({spec.parameter_name: None})
+
+
+@register.filter
+def check_query(check: Mapping[str, Any]) -> str:
+    """Return the query that names a check of a standing to the pages of its history and its retirement."""
+    return urlencode({"validation": check["validation_id"], "check": check["key"], "connection": connection_of(check)})
 
 
 @register.inclusion_tag("admin/parts/post_button.html", takes_context=True)

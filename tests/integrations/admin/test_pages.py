@@ -180,19 +180,11 @@ def test_an_asset_is_added_linked_by_hand_and_deleted(api, admin, warehouse, dat
         {"datahub": dataset_urn()},
     )
 
+    asked = admin.client.get(f"{admin.base}assets/datasource/{warehouse['id']}/delete/", follow=True).text
+    assert ("has 1 assets" in asked, "Are you sure" in asked) == (True, False)
     assert "has 1 assets" in admin.post(f"assets/datasource/{warehouse['id']}/delete/", post="yes")
     admin.post(f"{ASSETS}{asset['id']}/delete/", post="yes")
     assert api.list("assets") == []
-
-
-def test_a_check_or_a_validation_is_retired_on_the_assets_page(api, admin, warehouse):
-    asset = api.record(checks={"id": "passed", "email": "failed"})["asset"]
-    [validation] = api.list(f"assets/{asset['id']}/validations")
-
-    admin.post(f"{ASSETS}{asset['id']}/retire/", validation=validation["id"], check="email")
-    assert api.asset()["status"] == "passed"
-
-    assert "No check counts" in admin.post(f"{ASSETS}{asset['id']}/retire/", validation=validation["id"])
 
 
 def test_assets_are_searched_and_filtered(api, admin, warehouse, datahub_integration, worker):

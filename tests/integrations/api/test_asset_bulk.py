@@ -68,10 +68,25 @@ def test_the_admins_actions_are_for_admins_and_deleting_asks_first(api):
     reporter, admin = api.signed_in("reporter"), api.signed_in("technical_admin")
 
     for action in ("retire_overdue", "delete_assets"):
-        reporter.post(path, whole_list | {"action": action, "confirmed": "yes"})
+        reporter.post(path, whole_list | {"action": action, "confirmed": "3", "reason": "Moved"})
     assert "Delete 3 assets?" in admin.post(path, whole_list | {"action": "delete_assets", "index": "0"}).text
     assert statuses(api) == ALL_RED
 
-    admin.post(f"{path}&q=a", whole_list | {"action": "delete_assets", "confirmed": "yes"})
-    admin.post(path, whole_list | {"action": "retire_overdue", "index": "0"})
+    admin.post(f"{path}&q=a", whole_list | {"action": "delete_assets", "confirmed": "1"})
+    retire = whole_list | {"action": "retire_overdue"}
+    assert "Retire the overdue checks of 2 assets?" in admin.post(path, retire | {"index": "0"}).text
+    assert "This field is required" in admin.post(path, retire | {"confirmed": "2"}).text
+    admin.post(path, retire | {"confirmed": "2", "reason": "Moved"})
     assert statuses(api) == {"b": "unknown", "c": "failed", "d": "failed"}
+
+    admin.post(f"{path}&overdue=false&q=d", retire | {"action": "retire_checks", "confirmed": "1", "reason": "Moved"})
+    assert statuses(api) == {"b": "unknown", "c": "failed", "d": "unknown"}
+
+
+def test_an_action_reaches_no_more_than_was_counted_and_nothing_under_a_mistyped_filter(api):
+    path, admin = f"{api.organization.admin_path}assets/dataasset/", api.signed_in()
+    delete = {"select_across": "1", "_selected_action": api.asset("a")["id"], "action": "delete_assets"}
+
+    assert "the selection has changed" in admin.post(path, delete | {"confirmed": "3"}).text
+    assert "&quot;tga&quot; is not known" in admin.post(f"{path}?tga=x", delete | {"confirmed": "4"}, follow=True).text
+    assert statuses(api) == ALL_RED
