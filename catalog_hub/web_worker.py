@@ -5,13 +5,13 @@ import sys
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from io import BytesIO
 from typing import Any
 
 from django.conf import settings
-from gunicorn.http.errors import NoMoreData
 from gunicorn.util import close_graceful
 from gunicorn.workers.gthread import TConn, ThreadWorker
+
+from catalog_hub.buffering import Buffered
 
 # A refused body is discarded for this long, since most clients read no reply until they have sent it all.
 LINGER_SECONDS = 5
@@ -25,23 +25,25 @@ class WebWorker(ThreadWorker):
     """
 
     def get_thread_pool(self) -> ThreadPoolExecutor:
-        self._django_threads = ThreadPoolExecutor(self.cfg.threads)
-        self._must_arrive_by: dict[TConn, float] = {}
+        self._must_arrive_by: dict[socket.socket, float] = {}
         return ThreadPoolExecutor(self.cfg.worker_connections)
 
+    def load_wsgi(self) -> None:
+        super().load_wsgi()
+        self.wsgi: Buffered = Buffered(self.wsgi, ThreadPoolExecutor(self.cfg.threads), self._arrived)
+
     def handle(self, conn: TConn) -> Any:
-        self._must_arrive_by[conn] = time.monotonic() + settings.CATALOG_HUB_STALL_SECONDS
+        self._must_arrive_by[conn.sock] = time.monotonic() + settings.CATALOG_HUB_STALL_SECONDS
         keep_open = super().handle(conn)
-        self._must_arrive_by.pop(conn, None)
+        self._must_arrive_by.pop(conn.sock, None)
         if not keep_open:  # Closing waits for the client, and gunicorn would do it on the thread that accepts.
             close_graceful(conn.sock, timeout=LINGER_SECONDS, max_drain=sys.maxsize)
         return keep_open
 
-    def handle_request(self, req: Any, conn: TConn) -> bool:
-        _read_small_body(req)
-        self._must_arrive_by.pop(conn, None)
-        conn.sock.settimeout(settings.CATALOG_HUB_STALL_SECONDS)
-        return self._django_threads.submit(super().handle_request, req, conn).result()
+    def _arrived(self, client: socket.socket) -> None:
+        """Lift the deadline. From here on, only each single wait for the client is limited."""
+        self._must_arrive_by.pop(client, None)
+        client.settimeout(settings.CATALOG_HUB_STALL_SECONDS)
 
     def finish_request(self, conn: TConn, fs: Future[Any]) -> None:
         if conn.sock.fileno() < 0:
@@ -53,18 +55,7 @@ class WebWorker(ThreadWorker):
         """Also end the connections whose request is overdue. gunicorn calls this at least once a second."""
         super().murder_pending()
         now = time.monotonic()
-        for conn, deadline in self._must_arrive_by.copy().items():
+        for client, deadline in self._must_arrive_by.copy().items():
             if deadline < now:
                 with suppress(OSError):
-                    conn.sock.shutdown(socket.SHUT_RDWR)
-
-
-def _read_small_body(request: Any) -> None:
-    """Read a body of up to a form's size into memory. Django reads a larger one only once it knows who sends it."""
-    headers = dict(request.headers)
-    length = int(headers.get("CONTENT-LENGTH", 0))
-    if 0 < length <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE and "EXPECT" not in headers:
-        body = request.body.read(length)
-        if len(body) < length:
-            raise NoMoreData
-        request.body = BytesIO(body)
+                    client.shutdown(socket.SHUT_RDWR)

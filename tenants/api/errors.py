@@ -7,8 +7,7 @@ import logging
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
-from django.http import UnreadablePostError
-from rest_framework.exceptions import ParseError, Throttled
+from rest_framework.exceptions import Throttled
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
@@ -25,8 +24,6 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response({"detail": outages.advice_for(reason)}, status=503, headers=outages.RETRY_AFTER)
     if isinstance(error, Busy):
         error = Throttled(error.retry_after, str(error))
-    elif isinstance(error, UnreadablePostError):
-        error = ParseError("The body ended early. Send it again.")
     if not isinstance(error, ValidationError):
         return exception_handler(error, context)
     body: dict[str, Any] = error.message_dict if hasattr(error, "error_dict") else {NON_FIELD_ERRORS: error.messages}

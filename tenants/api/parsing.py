@@ -3,8 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from tempfile import SpooledTemporaryFile
-from typing import IO, Any, BinaryIO, cast
+from typing import IO, Any
 
 from django.conf import settings
 from rest_framework.exceptions import APIException, ParseError
@@ -16,7 +15,6 @@ from rest_framework.request import Request
 from tenants.body_limits import exceeds, too_large
 from tenants.inputs import check_storable
 
-CHUNK_BYTES = 1024 * 1024
 # This matches a whole string, or else captures the sign of an object, a list or a key.
 STRING_OR_NODE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([{\[:])')
 
@@ -32,30 +30,6 @@ def limit_body(request: Request, limit: int) -> None:
     """Raise TooLarge for a body over the limit, before it is parsed."""
     if exceeds(request._request, limit):
         raise TooLarge(limit)
-    _measure_chunked_body(request, limit)
-
-
-def _measure_chunked_body(request: Request, limit: int) -> None:
-    """Read a chunked body into a temporary file, and give the request its length.
-
-    Django takes a body with no Content-Length for an empty one, and Node and Java send theirs that way. Call this only
-    after authentication, since it may write to disk.
-    """
-    if "chunked" not in request.headers.get("Transfer-Encoding", "").lower() or request.META.get("CONTENT_LENGTH"):
-        return
-    body = SpooledTemporaryFile(CHUNK_BYTES)  # noqa: SIM115 (It lives as long as the request.)
-    try:
-        while chunk := request.META["wsgi.input"].read(CHUNK_BYTES):
-            body.write(chunk)
-            if body.tell() > limit:
-                raise TooLarge(limit)
-    except OSError:
-        raise ParseError("The body ended early. Send it again.") from None
-    request.META["CONTENT_LENGTH"] = str(body.tell())
-    body.seek(0)
-    # Django fixes the stream's length when it makes the request, and has no public way to replace it. A WSGI middleware
-    # could do this earlier with no private attribute, but it would store the uploads of callers who have no token.
-    request._request._stream = cast(BinaryIO, body)
 
 
 class JsonParser(BaseParser):

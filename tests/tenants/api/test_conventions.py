@@ -1,10 +1,6 @@
 """What holds for every route, tried on members and tokens."""
 
-import json
-from io import BytesIO
-
 import pytest
-from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from tests.support.api import ago
 
@@ -12,12 +8,6 @@ THINGS = {
     "members": ({"email": "kim@acme.example", "role": "viewer"}, {"email", "role"}),
     "api-tokens": ({"name": "Airflow", "role": "viewer"}, {"name", "role", "prefix", "last_used_at", "expires_at"}),
 }
-
-
-def chunked(api, method, path, body, content_type="application/json"):
-    """As gunicorn hands it over: decoded, and with no length."""
-    environment = {"wsgi.input": BytesIO(body), "CONTENT_TYPE": content_type, "HTTP_TRANSFER_ENCODING": "chunked"}
-    return api.client.generic(method, api.base + path, **environment)
 
 
 @pytest.mark.parametrize("slash", ["", "/"])
@@ -66,14 +56,3 @@ def test_following_next_gives_each_row_once(api):
         seen, url = seen + [each["id"] for each in page["results"]], page["next"]
 
     assert seen == made
-
-
-def test_a_body_sent_in_chunks_is_read_like_any_other(api, settings):
-    body = json.dumps(THINGS["members"][0]).encode()
-    assert chunked(api, "POST", "members", body).json()["email"] == "kim@acme.example"
-
-    form = encode_multipart(BOUNDARY, {"colour": "red"})
-    assert "colour" in chunked(api, "POST", "catalog-integrations/import", form, MULTIPART_CONTENT).json()
-
-    settings.CATALOG_HUB_MAX_JSON_BYTES = len(body) - 1
-    assert chunked(api, "POST", "members", body).status_code == 413
