@@ -23,3 +23,19 @@ class OpenMetadata(Catalog):
 
     def contents(self):
         return deepcopy((self.standin.definitions, self.standin.cases, self.standin.results))
+
+    def delete_badge(self, name=ORDERS):
+        for fqn in self._cases_on(name):
+            del self.standin.cases[fqn], self.standin.results[fqn]
+
+    def hide_badge(self, name=ORDERS):
+        for fqn in self._cases_on(name):
+            self.standin.cases[fqn]["deleted"] = True
+
+    def forge_pass(self, name=ORDERS):
+        for fqn in self._cases_on(name):
+            at = max(self.standin.results[fqn]) + 1000
+            self.standin.results[fqn][at] = {"timestamp": at, "testCaseStatus": "Success"}
+
+    def _cases_on(self, name):
+        return [case["fullyQualifiedName"] for case in self.standin.shown_on(f"pg.{name}")]
