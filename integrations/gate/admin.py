@@ -149,7 +149,7 @@ class LastTries(ChangeList):
 class GateLogAdmin(RoleAdmin):
     menu = MenuItem("Quality", 50, "Recent checks", "history")
     fieldsets: Any = [(None, {"fields": []})]
-    list_display = ["time", "outcome", "how_many", "checked", "why", "catalog", "asked_by"]
+    list_display = ["time", "outcome", "checked", "why", "catalog", "asked_by"]
     list_filter = ["verdict"]
     search_fields = ["names", "asked_by"]
     search_help_text = "Search by dataset, or by who asked"
@@ -169,12 +169,9 @@ class GateLogAdmin(RoleAdmin):
 
     @admin.display(description="Verdict")
     def outcome(self, log: GateLog) -> str:
-        return status_label(log.verdict)
-
-    @admin.display(description="Outcome")
-    def how_many(self, log: GateLog) -> str:
         tries = f"asked {log.tries:,} times" if log.tries > 1 else ""
-        return format_html('<div class="whitespace-nowrap">{}<div class="hub-muted">{}</div></div>', log.tally, tries)
+        cell = '<div class="whitespace-nowrap">{}<div>{}</div><div class="hub-muted">{}</div></div>'
+        return format_html(cell, status_label(log.verdict), log.tally, tries)
 
     @admin.display(description="Datasets")
     def checked(self, log: GateLog) -> str:
