@@ -23,6 +23,7 @@ def no_such_route(request: HttpRequest) -> HttpResponse:
 
 urlpatterns = [
     path(ORGANIZATION, include("tenants.quality.urls")),
+    path(ORGANIZATION, include("tenants.lineage.api")),
     path(ORGANIZATION, include("tenants.api.urls")),
     path(ORGANIZATION, include("integrations.api.urls")),
     path(ORGANIZATION, include("integrations.api.config_import")),

@@ -16,6 +16,7 @@ from tenants.assets.facts import Facts
 from tenants.assets.models import AssetLink, DataAsset, FormerName, LinkState
 from tenants.assets.signals import (
     asset_relinked,
+    asset_renaming,
     assets_changed,
     assets_deleting,
     assets_moved,
@@ -157,6 +158,8 @@ def save_asset(asset: DataAsset, changes: object) -> None:
     moved = not is_new and old_address != _address(asset, {link.kind: link for link in kept + by_hand})
     asset.moves += moved
     asset.show(kept)
+    if not is_new and old_key != asset.key:
+        asset_renaming.send(DataAsset, asset=asset)
     try:
         asset.save()
     except IntegrityError:

@@ -109,6 +109,12 @@ def ends_with(name: str, ending: str) -> bool:
     return fold(name).endswith(f".{fold(ending)}")
 
 
+def endings(name: str) -> list[str]:
+    """Return the name without its first part, without its first two, and so on."""
+    parts = name.split(".")
+    return [".".join(parts[start:]) for start in range(1, len(parts))]
+
+
 def unescaped(name: str) -> str:
     for character, escape in PERCENT_ESCAPES.items() if "%" in name else ():
         name = name.replace(escape, chr(character))

@@ -4,6 +4,8 @@ from django.dispatch import Signal
 
 # `assets` are about to be created or renamed, and `links` to be set by hand. A receiver may raise ValidationError.
 assets_proposed = Signal()
+# A person has given the locked `asset` another datasource, env or name, which is about to be stored.
+asset_renaming = Signal()
 # What `asset_ids` show has changed.
 assets_changed = Signal()
 # The badges of `asset_ids` may now belong on other tables.

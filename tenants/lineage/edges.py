@@ -7,12 +7,15 @@ from typing import NamedTuple
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 from django.db import transaction
+from more_itertools import map_reduce
 
 from tenants import bulk
 from tenants.assets import naming, resolve
+from tenants.assets.models import FormerName
 from tenants.assets.resolve import TableName
 from tenants.inputs import CONTROL_CHARACTERS
-from tenants.lineage.models import Edge, Target
+from tenants.lineage.models import MAX_ENV_LENGTH, MAX_ID_BYTES, Edge, Target
+from tenants.token_limits import current_limits
 
 
 class Source(NamedTuple):
@@ -40,9 +43,15 @@ class StoredName(NamedTuple):
         env, folded = table.env or table.datasource.default_env, naming.fold(table.full)
         return cls(table.datasource.id, env, table.written or table.full, folded, naming.last_part(folded), catalog_id)
 
+    @classmethod
+    def exactly(cls, datasource_id: UUID | None, env: str, name: str, catalog_id: str = "") -> "StoredName":
+        """Return the columns of a name that needs no completing or rewriting, such as an asset's `key`."""
+        return cls(datasource_id, env, name, naming.fold(name), naming.last_part(naming.fold(name)), catalog_id)
+
     @property
     def is_storable(self) -> bool:
-        return 0 < len(self.name) <= naming.MAX_NAME_LENGTH and not CONTROL_CHARACTERS.search(self.name)
+        fits = len(self.env) <= MAX_ENV_LENGTH and len(self.catalog_id.encode()) <= MAX_ID_BYTES
+        return fits and 0 < len(self.name) <= naming.MAX_NAME_LENGTH and not CONTROL_CHARACTERS.search(self.name)
 
 
 class Report(NamedTuple):
@@ -59,7 +68,7 @@ def replace_edges(reports: Iterable[Report]) -> bool:
 
     The newest report of a source and a table wins, in whatever order they arrive, and reports of the same time add
     up. A repeat writes nothing, and a newer report of the same edges writes only its time. It takes a fixed number of
-    statements. Call it once in a transaction, after locking any assets.
+    statements. A table that the token may not write to is left out. Call it after locking any assets.
     """
     wanted = _newest(list(reports))
     if not (ids := sorted(_changes(wanted, _load(wanted)))):
@@ -101,8 +110,12 @@ def _newest(reports: Collection[Report]) -> dict[UUID, _State]:
     """Return what these reports say together, by the id of each target."""
     names = _stored_names({table for report in reports for table in (report.table, *report.upstreams)})
     states: dict[UUID, _State] = {}
+    limits = current_limits()
     for report in reports:
-        if (table := names[report.table]).is_storable:
+        table = names[report.table]
+        if table.is_storable and (
+            not table.datasource_id or limits.allow(table.datasource_id, table.env, table.folded_name)
+        ):
             upstreams = {names[each] for each in report.upstreams if names[each].is_storable} - {table}
             identity = table.catalog_id or f"{table.datasource_id} {table.env} {table.folded_name}"
             id = uuid5(NAMESPACE_URL, f"{report.source}\n{identity}")
@@ -139,8 +152,39 @@ def _changes(wanted: Mapping[UUID, _State], stored: Mapping[UUID, _State]) -> di
 
 def _write(changed: Mapping[UUID, _State], stored: Mapping[UUID, _State]) -> bool:
     bulk.upsert([state.as_target(id) for id, state in changed.items()], ["reported_at", *StoredName._fields])
+    _delete_under_earlier_names(changed)
     rewired = [id for id, new in changed.items() if id not in stored or new.upstreams != stored[id].upstreams]
     if outdated := [id for id in rewired if id in stored and stored[id].upstreams]:
         Edge.objects.filter(target_id__in=bulk.among(outdated)).delete()
     bulk.insert([Edge(target_id=id, **table._asdict()) for id in rewired for table in changed[id].upstreams])
     return bool(rewired)
+
+
+def _delete_under_earlier_names(newer: Mapping[UUID, _State]) -> None:
+    """Delete what the same sources said of these tables before they were completed, rewritten or merged."""
+    if not (timed := [(state.source, state.table, state.at) for state in newer.values() if state.at]):
+        return
+    former = FormerName.objects.filter(asset__folded_name__in={table.folded_name for _, table, _ in timed})
+    former_names = map_reduce(
+        former.values_list("asset__datasource_id", "asset__env", "asset__folded_name", "folded_name"),
+        lambda row: row[:3],
+        lambda row: row[3],
+    )
+    replaced_at = {
+        (*source, table.datasource_id, table.env, name): at
+        for source, table, at in timed
+        for name in (
+            *naming.endings(table.folded_name),
+            *former_names.get((table.datasource_id, table.env, table.folded_name), ()),
+            naming.fold(table.name),
+        )
+        if name != table.folded_name
+    }
+    alike = Target.objects.filter(folded_table__in={naming.last_part(key[-1]) for key in replaced_at})
+    rows = alike.exclude(id__in=bulk.among(newer)).values_list(
+        "id", "reported_at", "source_kind", "source_name", "datasource_id", "env", "folded_name"
+    )
+    if ids := [id for id, at, *key in rows if at and at < replaced_at.get(tuple(key), at)]:
+        # One that another writer holds is left for the next report, since waiting for it could deadlock.
+        free = Target.objects.filter(id__in=bulk.among(ids)).select_for_update(skip_locked=True).values("id")
+        Target.objects.filter(id__in=free).delete()

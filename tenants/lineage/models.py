@@ -6,13 +6,16 @@ from tenants.assets import naming
 from tenants.assets.models import Datasource
 from tenants.ids import new_id
 
+MAX_ENV_LENGTH = 50
+MAX_ID_BYTES = 2000  # An index takes no longer value.
+
 
 class NamedTable(models.Model):
     """A table as a source named it. Which asset that means is decided whenever it is read."""
 
     # It is null for a catalog's table that belongs to no datasource.
     datasource = models.ForeignKey(Datasource, models.CASCADE, null=True, related_name="+")
-    env = models.CharField(max_length=50)
+    env = models.CharField(max_length=MAX_ENV_LENGTH)
     name = models.CharField(max_length=naming.MAX_NAME_LENGTH, help_text="Completed, but not rewritten.")
     folded_name = models.TextField(help_text="Of the name that its asset would have.")
     folded_table = models.TextField()

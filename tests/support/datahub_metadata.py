@@ -44,6 +44,11 @@ def deprecation(note="", deprecated=True):
     return _classes().DeprecationClass(deprecated, note, ACTOR)
 
 
+def upstreams(*urns):
+    c = _classes()
+    return c.UpstreamLineageClass([c.UpstreamClass(urn, "TRANSFORMED") for urn in urns])
+
+
 def removed():
     return _classes().StatusClass(removed=True)
 

@@ -31,6 +31,8 @@ class Dataset:
     terms: tuple[str, ...] = ()  # These are ids. The terms themselves go in `Page.terms`.
     properties: Mapping[str, Sequence[str]] = field(default_factory=dict)
     columns: tuple[Column, ...] = ()
+    # These are the tables that it is built from. Of each, give only `id`, `name` and what says its datasource.
+    upstreams: tuple["Dataset", ...] = ()
     # These are the ids of other objects that this dataset shows, such as its tags. It is read again when one changes.
     mentions: tuple[str, ...] = ()
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Set
 from integrations.connectors.base import Column, Dataset, Folder, Term
 from integrations.connectors.datahub import fields, urns
 from integrations.connectors.datahub.answers import Json, deprecation_of, inside, siblings
+from integrations.connectors.datahub.lineage import UPSTREAMS
 
 SINCE_1_3 = "schemaFieldEntity { tags { ...Tags } glossaryTerms { ...Terms } }"
 FACTS = (
@@ -26,7 +27,9 @@ fragment Own on Dataset {
     fieldPath description tags { ...Tags } glossaryTerms { ...Terms } } }
   schemaMetadata { fields { fieldPath nativeDataType type description tags { ...Tags } glossaryTerms { ...Terms } """
     + SINCE_1_3
-    + """ } } }
+    + " } } "
+    + UPSTREAMS
+    + """ }
 fragment Tags on GlobalTags { tags { tag { urn properties { name } } } }
 fragment Terms on GlossaryTerms { terms { term { urn } } }"""
 )

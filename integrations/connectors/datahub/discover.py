@@ -10,6 +10,7 @@ from integrations.connectors.base import Dataset, Page, ServerFault, TimedOut
 from integrations.connectors.datahub import datasets, glossary
 from integrations.connectors.datahub.answers import DBT, Json, inside, is_live, whole
 from integrations.connectors.datahub.client import Answer, DataHubClient
+from integrations.connectors.datahub.lineage import Lineage
 
 PAGE_SIZE, SMALLEST_PAGE = 400, 10
 LARGEST_PAGE_WITH_CHANGE_FEED = 100  # The change feed waits for the page that is being read.
@@ -116,14 +117,18 @@ class DataHubDiscoverer:
                     raise
                 yield from self._look_up(some, (len(some) + 1) // 2)
 
+    @property
+    def _dbt_is_a_datasource(self) -> bool:
+        return any(source.platform == "dbt" for source in self.client.context.sources)
+
     def _without_dbt_siblings(self, entities: list[Json]) -> list[Json]:
         """Leave out each dbt model that is a table's other half, unless the hub has a datasource for dbt."""
-        if any(source.platform == "dbt" for source in self.client.context.sources):
+        if self._dbt_is_a_datasource:
             return entities
         return [each for each in entities if not (each["urn"].startswith(DBT) and inside(each, "siblings", "siblings"))]
 
     def _page(self, entities: list[Json], unread: int, errors: list[str]) -> Page:
-        """Build a page of datasets and their new terms. A dataset whose terms could not be read is skipped."""
+        """Build a page of datasets and their new terms. One whose terms or lineage could not be read is skipped."""
         read: list[tuple[Dataset, datasets.DatasetReader]] = []
         warnings = []
         for entity in entities:
@@ -135,17 +140,19 @@ class DataHubDiscoverer:
         known = self._terms_read
         terms = glossary.read(self.client, sorted({id for _, reader in read for id in reader.all_terms} - known.keys()))
         known |= {term["urn"]: True for term in terms.live} | dict.fromkeys(terms.deleted, False)
-        complete = []
+        lineage = Lineage(self.client, entities, dbt_is_a_datasource=self._dbt_is_a_datasource)
+        with_terms = []
         for dataset, reader in read:
             if not terms.errors or reader.all_terms <= known.keys():
                 deleted = {id for id in reader.all_terms if not known.get(id, True)}
-                complete.append(
+                with_terms.append(
                     datasets.DatasetReader(reader.entity, deleted).read(dataset.url) if deleted else dataset
                 )
+        complete = list(filter(None, map(lineage.add_to, with_terms)))
         return Page(
             datasets=complete,
             terms=[datasets.read_term(term) for term in terms.live],
-            errors=errors + terms.errors,
+            errors=errors + terms.errors + lineage.errors,
             warnings=warnings,
             skipped=unread + len(entities) - len(complete),
         )

@@ -30,6 +30,7 @@ LABELS = {"globalTags", "glossaryTerms"}
 DATASET_ASPECTS = LABELS | {
     "datasetKey", "status", "datasetProperties", "editableDatasetProperties", "ownership", "domains", "siblings",
     "deprecation", "datasetDeprecation", "structuredProperties", "schemaMetadata", "editableSchemaMetadata",
+    "upstreamLineage",
 }  # fmt: skip
 COLUMN_ASPECTS = LABELS | {"schemaFieldKey"}
 GLOSSARY_ASPECTS = {"glossaryTermInfo", "glossaryNodeInfo", "glossaryNodeKey"}

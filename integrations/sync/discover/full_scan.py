@@ -17,6 +17,7 @@ from integrations.sync.discover.page_writer import PageResult, PageWriter
 from integrations.sync.worker import runs
 from integrations.sync.worker.turn import Turn
 from tenants.assets.models import AssetLink, DataAsset, LinkState
+from tenants.lineage.models import Target
 
 # The phases, in order. The last two also name the scratch rows that they work through.
 READING, UNSEEN, DEFERRED = "reading", "unseen", "deferred"
@@ -174,7 +175,7 @@ class FullScan:
         RunScratch.objects.bulk_create(RunScratch(run=self.run, purpose=purpose, ids=some) for some in batches)
 
     def _put_unseen_aside(self) -> None:
-        """Store the linked and pinned ids that the listing did not show, without loading them."""
+        """Store the ids that have a link, a pin or edges but that the listing did not show, without loading them."""
         with connection.cursor() as cursor:
             cursor.execute(
                 f"""
@@ -184,6 +185,7 @@ class FullScan:
                         SELECT external_id AS id FROM {AssetLink._meta.db_table}
                         WHERE kind = %(kind)s AND (state = %(confirmed)s OR by_hand)
                         UNION SELECT unnest(%(pinned)s::text[])
+                        UNION SELECT catalog_id FROM {Target._meta.db_table} WHERE source_kind = %(kind)s
                         EXCEPT SELECT unnest(ids) FROM {RunScratch._meta.db_table}
                         WHERE run_id = %(run)s AND purpose = %(seen)s
                     ) AS unseen
@@ -201,13 +203,14 @@ class FullScan:
             )
 
     def _in_scope(self, ids: list[str]) -> list[str]:
-        """Return the ids whose assets the integration covers and looks up."""
+        """Return the ids whose assets the integration covers and looks up, and those that have edges but no asset."""
         pinned, connector = self.writer.matcher.pinned, self.turn.connector
         owners = dict(self.writer.links.filter(external_id__in=ids).values_list("external_id", "asset_id"))
         owners |= {id: pinned[id] for id in ids if id in pinned}
         tables = tables_of(self.turn.integration, DataAsset.objects.slim().filter(id__in=owners.values()))
         wanted = {id for id, table in tables.items() if connector.covers(table) and self.discoverer.looks_up(table)}
-        return [id for id, asset_id in owners.items() if asset_id in wanted]
+        with_edges = Target.objects.filter(catalog_id__in=set(ids) - owners.keys()).values_list("catalog_id", flat=True)
+        return [*(id for id, asset_id in owners.items() if asset_id in wanted), *with_edges]
 
 
 def _analyze() -> None:

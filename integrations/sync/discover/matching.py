@@ -132,10 +132,17 @@ class Matcher:
         found = self.by_platform.get(naming.platform_of(dataset.platform), [])
         return sorted(found, key=lambda each: _mismatch_score(each, dataset)) if len(found) > 1 else found
 
-    def _new_asset(self, dataset: Dataset) -> DataAsset:
-        datasource = self._candidate_datasources(dataset)[0]
+    def likeliest_name(self, dataset: Dataset) -> resolve.TableName | None:
+        """Return the name that a new asset for the dataset would have, or None if it fits no datasource."""
+        if not (datasource := next(iter(self._candidate_datasources(dataset)), None)):
+            return None
         name = dataset.name if dataset.datasource else _name_in(datasource, dataset) or dataset.name
-        return DataAsset.named(datasource, dataset.env or datasource.default_env, name)
+        return resolve.TableName(datasource, name, dataset.env or datasource.default_env)
+
+    def _new_asset(self, dataset: Dataset) -> DataAsset:
+        name = self.likeliest_name(dataset)
+        assert name
+        return DataAsset.named(name.datasource, name.env or naming.DEFAULT_ENV, name.full)
 
 
 def _name_in(datasource: Datasource, dataset: Dataset) -> str | None:

@@ -1,4 +1,4 @@
-"""Writes a page of a catalog's datasets to assets and links, in a fixed number of statements.
+"""Writes a page of a catalog's datasets to assets, links and edges, in a fixed number of statements.
 
 Only the rows that changed are written. Each link keeps a fingerprint of its dataset as it was last read.
 """
@@ -18,10 +18,12 @@ from integrations.sync.discover import differences, glossary
 from integrations.sync.discover.matching import Matcher, Matches
 from integrations.sync.outbox import enqueue
 from tenants import bulk
+from tenants.assets import naming
 from tenants.assets.facts import CLEARED, SHOWN_FIELDS, ever_set
 from tenants.assets.intake import insert_assets
 from tenants.assets.models import AssetLink, DataAsset, LinkState
 from tenants.assets.signals import assets_changed
+from tenants.lineage.edges import Report, Source, StoredName, forget_catalog, replace_edges
 
 LINK_FIELDS = ("external_id", "state", "by_hand", "url", "name", "catalog_metadata", "mentions", "fingerprint")
 
@@ -43,10 +45,11 @@ class PageResult:
 class Fetched(NamedTuple):
     dataset: Dataset
     json: bytes
+    upstreams: list[StoredName]  # These change with the hub's datasources too.
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.blake2b(self.json, digest_size=16).hexdigest()
+        return hashlib.blake2b(self.json + repr(self.upstreams).encode(), digest_size=16).hexdigest()
 
 
 class PageWriter:
@@ -68,6 +71,8 @@ class PageWriter:
             matches = self.matcher.match([each.dataset for each in fetched.values()], linked)
             result.no_datasource, result.warnings = matches.no_datasource, matches.warnings
             changed = self._store(matches, fetched, result)
+            source = Source(self.integration.kind)
+            replace_edges(Report(source, self._name_of(each.dataset), each.upstreams) for each in fetched.values())
             if in_a_full_scan and changed:
                 changed -= self._preexisting(changed - set(linked.values()))
         assets_changed.send(DataAsset, asset_ids=list(changed | using_changed_terms))
@@ -78,13 +83,22 @@ class PageWriter:
         links = self.links.filter(external_id__in=list(ids), state=LinkState.CONFIRMED)
         locked = DataAsset.objects.only("name").lock(links.values_list("asset_id", flat=True))
         links.filter(asset_id__in=locked).update(state=LinkState.GONE)
+        forget_catalog(self.integration.kind, ids)
         return [asset.name for asset in locked.values()]
+
+    def _name_of(self, dataset: Dataset) -> StoredName:
+        """Return what lineage calls the dataset. One of no datasource still joins the tables on either side of it."""
+        if name := self.matcher.likeliest_name(dataset):
+            return StoredName.of(name, dataset.id)
+        return StoredName.exactly(None, dataset.env or naming.DEFAULT_ENV, dataset.name, dataset.id)
 
     def _without_unchanged(
         self, datasets: Sequence[Dataset], result: PageResult
     ) -> tuple[dict[str, Fetched], dict[str, UUID]]:
         """Return the datasets that are new or changed, and the asset of each of those whose link counts."""
-        fetched = {dataset.id: Fetched(dataset, orjson.dumps(dataset)) for dataset in datasets}
+        fetched = {
+            each.id: Fetched(each, orjson.dumps(each), [*map(self._name_of, each.upstreams)]) for each in datasets
+        }
         linked = {}
         stored = self.links.filter(external_id__in=list(fetched))
         for id, asset_id, state, by_hand, fingerprint in stored.values_list(

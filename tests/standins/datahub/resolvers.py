@@ -3,6 +3,8 @@
 In each resolver, `info.context` is the stand-in.
 """
 
+import json
+
 from tests.standins.datahub.graph import entity_type
 
 RESOLVERS = {}
@@ -89,6 +91,12 @@ def ownership(dataset, info):
     if dataset["urn"] in info.context.unreadable:
         raise FailedField("Failed to load owners")
     return dataset.get("ownership")
+
+
+@resolves("Dataset", "aspects")
+def raw_aspects(dataset, info, input):
+    stored = (info.context.store.aspect(dataset["urn"], name) for name in input["aspectNames"])
+    return [{"payload": json.dumps(each)} for each in stored if each]
 
 
 @resolves("StructuredPropertyEntity", "definition")

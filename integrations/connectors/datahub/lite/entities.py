@@ -1,5 +1,6 @@
 """This module gives stored aspects the shapes of GMS's GraphQL, so that a file is read by a server's rules."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -14,7 +15,7 @@ IS_INCIDENT = "urn > 'urn:li:incident:' AND urn < 'urn:li:incident;'"  # ";" sor
 PRESENCE = ("status", "deprecation", "siblings")
 FACTS = (
     *PRESENCE, "datasetProperties", "editableDatasetProperties", "ownership", "domains", "globalTags", "glossaryTerms",
-    "structuredProperties", "schemaMetadata", "editableSchemaMetadata",
+    "structuredProperties", "schemaMetadata", "editableSchemaMetadata", "upstreamLineage",
 )  # fmt: skip
 # For each type of entity, these are the aspects that GraphQL calls its `properties` and `editableProperties`.
 PROPERTIES = {
@@ -126,6 +127,7 @@ class Entities:
             "editableProperties": aspects.get("editableDatasetProperties"),
             "domain": {"domain": self._refer(domains[0])} if domains else None,
             "ownership": {"owners": [{"owner": self._refer(each["owner"])} for each in owners]},
+            "aspects": [{"payload": json.dumps(lineage)}] if (lineage := aspects.get("upstreamLineage")) else [],
             **self._labels(aspects),
             **self._details(urn, aspects),
         }
