@@ -15,6 +15,7 @@ from tenants.assets.models import DataAsset
 from tenants.quality import abandonment
 from tenants.quality.check_history import from_micros
 from tenants.quality.importing.dbt_checks import checks_of
+from tenants.quality.importing.dbt_lineage import store_edges
 from tenants.quality.importing.matching import TableMatcher
 from tenants.quality.models import DbtManifest, DbtProject, DbtTable
 from tenants.quality.readers.parsed import ProjectSnapshot
@@ -108,6 +109,8 @@ class ProjectRecord:
         cleared = abandonment.clear_if_reported(reported_at, self.snapshot.name, standings)
         marked = self._let_go_of_dropped_tables(standings)
         self._remember_tables(reported_at, _by_asset(self.snapshot.owned_at, asset_ids))
+        abandoned = [each for id in self._dropped if (each := standings.assets.get(id)) and each.abandoned_at]
+        store_edges(self.snapshot, self.matcher, asset_ids, standings.assets, abandoned)
         return cleared or marked
 
     def _remember_schemas(self) -> None:

@@ -72,6 +72,10 @@ class ProjectSnapshot:
     disabled_tables: set[str] = field(default_factory=set)
     unplaced_test_ids: set[str] = field(default_factory=set)
     facts: dict[str, Facts] = field(default_factory=dict)  # The description, owner and tags of each table.
+    upstreams: dict[str, set[str]] = field(default_factory=dict)  # What each table that it builds is built from.
+    deferred_to: dict[str, str] = field(
+        default_factory=dict
+    )  # What --defer reads in place of a table that is not built.
 
     # By table: when a run last reported on it, when as a table of the project's own, and when it was last built well.
     reported_at: dict[str, datetime] = field(default_factory=dict)

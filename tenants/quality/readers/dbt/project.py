@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
@@ -68,6 +68,7 @@ class Project:
             snapshot.facts[table] = self._facts_of(self.nodes[id])
             if has_freshness_rule(self.nodes[id]):
                 snapshot.freshness_ids[table].add(id)
+            self._note_lineage(id, snapshot)
         for id, tables in self.tables_of_test.items():
             if not self.nodes[id].config.enabled:
                 snapshot.disabled_ids.add(id)
@@ -79,6 +80,24 @@ class Project:
             snapshot.disabled_ids.add(id)
             snapshot.disabled_tables.update(table_name(node) for node in versions if _is_table(id, node))
         return snapshot
+
+    def _note_lineage(self, id: str, snapshot: ProjectSnapshot) -> None:
+        """Note what the node's table is built from. A deferred node's table was built by another target's manifest."""
+        node, table = self.nodes[id], self.tables[id]
+        if kind_of_node(id) in BUILT_KINDS and node.config.enabled and not node.deferred:
+            snapshot.upstreams.setdefault(table, set()).update(self._tables_read_by(node))
+            if (other := deferred_table_name(node)) not in ("", table):
+                snapshot.deferred_to[table] = other
+
+    def _tables_read_by(self, node: Node) -> Iterator[str]:
+        """Yield the tables that a node reads, directly or through ephemeral models."""
+        seen, waiting = set(), list(node.depends_on.nodes)
+        while waiting:
+            if (id := waiting.pop()) in self.tables:
+                yield self.tables[id]
+            elif id in self.nodes and id not in seen:
+                seen.add(id)
+                waiting += self.nodes[id].depends_on.nodes
 
     def tested_nodes(self, test: Node) -> list[str]:
         """Return the nodes that a test counts on.
@@ -132,6 +151,12 @@ class Project:
 def table_name(node: Node) -> str:
     """Return a node's full table name. It is not taken from `relation_name`, which real tables can lack."""
     return unquoted(".".join(filter(None, (node.database, node.schema, node.identifier or node.alias or node.name))))
+
+
+def deferred_table_name(node: Node) -> str:
+    """Return the name of the node's table in the target that --defer falls back on. It is empty if there is none."""
+    relation = node.defer_relation
+    return unquoted(".".join(filter(None, (relation.database, relation.schema, relation.alias))))
 
 
 def has_freshness_rule(node: Node) -> bool:

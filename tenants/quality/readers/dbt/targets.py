@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tenants.quality.readers import streaming
 from tenants.quality.readers.dbt.artifacts import CompiledResults, Node, Results
-from tenants.quality.readers.dbt.project import BUILT_KINDS, Project, kind_of_node
+from tenants.quality.readers.dbt.project import BUILT_KINDS, Project, deferred_table_name, kind_of_node
 from tenants.quality.readers.errors import Unusable
 from tenants.quality.readers.files import ResultFile
 from tenants.quality.readers.values import unquoted
@@ -52,10 +52,9 @@ def deferred_tables(file: ResultFile, results: Results, project: Project) -> dic
 
 def _read_in_place_of(id: str, test: Node, names: set[str], project: Project) -> str | None:
     """Return the one table among the names in a test's SQL that stands for this node, unless that is its own."""
-    listed, relation = project.tables.get(id), project.nodes[id].defer_relation
+    listed, stated = project.tables.get(id), deferred_table_name(project.nodes[id])
     if not listed or any(_agree(name, listed) for name in names):
         return None
-    stated = unquoted(".".join(filter(None, (relation.database, relation.schema, relation.alias))))
     if stated and any(_agree(name, stated) for name in names):
         return stated
     others = [project.tables[each] for each in test.depends_on.nodes if each in project.tables]
