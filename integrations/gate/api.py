@@ -17,7 +17,7 @@ from tenants.models import EVERYONE
 
 
 class FindingSerializer(serializers.Serializer[Any]):
-    check = serializers.ChoiceField(["exists", "deprecation", "age", "assertion", "incident", "checked"])
+    check = serializers.ChoiceField(["exists", "deprecation", "age", "assertion", "incident", "checked", "upstream"])
     outcome = serializers.ChoiceField(["passed", "failed", "skipped"])
     reason = serializers.CharField()
 

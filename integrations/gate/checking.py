@@ -73,7 +73,7 @@ def _judge_all(organization: Organization, check: CatalogCheck) -> list[dict[str
     integration = None if check.catalog == HUB else _integration(organization, check.catalog)
     targets, rules = targets_of(check, integration), check.rules
     rules = replace(rules, incidents=rules.incidents and _has_incidents(integration))
-    hub = Records(organization, integration)
+    hub = Records(organization, integration, rules)
     if integration:
         linked = [same_name.linked_ids(*each) for each in zip(targets, hub.named_like(targets), strict=True)]
         answers, spellings = _ask_with_spellings(integration, targets, linked, rules.required_facts)

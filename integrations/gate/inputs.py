@@ -4,7 +4,16 @@ from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
 from django.conf import settings
-from pydantic import AfterValidator, BeforeValidator, FailFast, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    FailFast,
+    Field,
+    PositiveInt,
+    StrictBool,
+    field_validator,
+    model_validator,
+)
 
 from integrations.connectors import connectors
 from integrations.connectors.base import Discoverer
@@ -18,6 +27,7 @@ from tenants.redaction import address_without_credentials
 
 HUB = "hub"
 LONGEST_AGE = 10**8
+DEEPEST = 10**8
 
 
 def default_catalog() -> str:
@@ -30,6 +40,12 @@ def _whole_number(value: object) -> object:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if not (is_number and 0 < value <= LONGEST_AGE and value % 1 == 0):  # type: ignore[operator]
         raise ValueError(f"Must be a whole number above 0, and at most {LONGEST_AGE:,}.")
+    return value
+
+
+def _switch_or_depth(value: object) -> object:
+    if not (isinstance(value, bool) or (isinstance(value, int) and 0 < value <= DEEPEST)):
+        raise ValueError("Must be true, false, or a depth of 1 or more.")
     return value
 
 
@@ -122,6 +138,9 @@ class CatalogCheck(Input):
     checked_within: Age | None = Field(None, description="Fail if nothing has checked the data in this time.")
     require_checks: bool = Field(False, description="Fail if no check has run on it, or if one never has.")
     checked_since_build: bool = Field(False, description="Fail if its data changed after its checks last ran.")
+    upstream: Annotated[StrictBool | PositiveInt, BeforeValidator(_switch_or_depth)] = Field(
+        False, description="Fail if a table upstream is failing or overdue. A number looks only so many steps up."
+    )
     when_unanswered: Literal["fail", "skip"] = "fail"
 
     @field_validator("datasets", mode="before")
@@ -144,5 +163,7 @@ class CatalogCheck(Input):
             checked_within=self.checked_within.span if self.checked_within else None,
             require_checks=self.require_checks,
             checked_since_build=self.checked_since_build,
+            upstream=bool(self.upstream),
+            upstream_depth=None if isinstance(self.upstream, bool) else self.upstream,
             skip_unanswered=self.when_unanswered == "skip",
         )

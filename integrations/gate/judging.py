@@ -33,6 +33,8 @@ class Rules:
     checked_within: timedelta | None = None
     require_checks: bool = False
     checked_since_build: bool = False
+    upstream: bool = False
+    upstream_depth: int | None = None  # With None, a failure at any depth counts.
     skip_unanswered: bool = False
 
     @property
@@ -59,6 +61,22 @@ class HubValidation:
     checks: tuple[Assertion, ...]
 
 
+@dataclass(frozen=True)
+class RedTable:
+    """A failing or overdue table upstream of a dataset."""
+
+    status: str
+    depth: int
+    path: tuple[str, ...]  # The names from this table to the dataset.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Upstream:
+    is_known: bool = False  # The hub knows of a table that the dataset is built from.
+    red: tuple[RedTable, ...] = ()  # The nearest come first.
+    cut_after: int | None = None  # If a limit cut the walk short, the depth up to which it missed nothing.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Record:
     """What the hub itself knows of a dataset, published or not."""
@@ -75,6 +93,7 @@ class Record:
     standing_at: Mapping[str, datetime] = field(default_factory=dict)  # By the id of each asset.
     also_spelled: tuple[str, ...] = ()  # The other names under which it was found, and which count with it.
     same_name: tuple["SameName", ...] = ()
+    upstream: Upstream = Upstream()
 
     @property
     def checks(self) -> list[Assertion]:
@@ -115,6 +134,12 @@ def judge(facts: DatasetFacts, record: Record, rules: Rules, now: datetime, cata
             remarks["checked"] = [*remarks.get("checked", ()), stale]
         if record.also_spelled:
             remarks["exists"] = [f"The same table is there as {_names(record.also_spelled)}, which counts too."]
+        # With the rule on, what lies beyond its depth is still named.
+        judged, named = judge_upstream(record.upstream, rules.upstream_depth if rules.upstream else 0)
+        if rules.upstream:
+            judgements["upstream"] = judged
+        about = next(name for name in ("upstream", "assertion", "checked", "exists") if name in judgements)
+        remarks[about] = [*remarks.get(about, ()), *named]
     return [_finding(check, each, remarks.get(check, ()), rules.skip_unanswered) for check, each in judgements.items()]
 
 
@@ -226,6 +251,22 @@ def judge_incidents(facts: DatasetFacts) -> Judgement:
     return Unanswered(facts.incidents_unread) if facts.incidents_unread else (True, "It has no active incident.")
 
 
+def judge_upstream(upstream: Upstream, depth: int | None) -> tuple[Judgement, list[str]]:
+    """Judge the tables within so many steps upstream, or with None all. Also return the remarks on those beyond."""
+    within = [each for each in upstream.red if depth is None or each.depth <= depth]
+    remarks = [_red_upstream(beyond)] if (beyond := upstream.red[len(within) :]) else []
+    if (cut_after := upstream.cut_after) is not None:
+        cut_short = f"There is too much lineage to follow, so the hub saw all of it only {_steps(cut_after)} upstream."
+        if not within and (depth is None or cut_after < depth):
+            return Unanswered(f"{cut_short} Check fewer datasets at once, or give --upstream-depth."), remarks
+        remarks.append(cut_short)
+    if within:
+        return (False, _red_upstream(within)), remarks
+    if not upstream.is_known:
+        return (True, "The hub knows of no table upstream."), remarks
+    return (True, f"No table is failing {f'within {_steps(depth)} ' if depth else ''}upstream."), remarks
+
+
 def judge_coverage(assertions: Sequence[Assertion], unread: str, record: Record) -> Judgement:
     """Judge whether any check has run on it, and whether every check that the hub knows of has."""
     if record.never_ran:
@@ -320,6 +361,22 @@ def _if_failing(other: SameName, rules: Rules) -> str:
     if isinstance(overall := _all_of(judgements), Unanswered) or overall[0]:
         return ""
     return f"{_quoted(other.name)}, whose name differs only in case, is failing. {overall[1]}"
+
+
+def _red_upstream(tables: Sequence[RedTable]) -> str:
+    """Name each table with its status and its path, as far as the paths were kept."""
+    paths = [
+        " -> ".join([f"{_quoted(each.path[0])} ({each.status})", *map(_quoted, each.path[1:])])
+        for each in tables
+        if each.path
+    ]
+    if unnamed := len(tables) - len(paths):
+        paths.append(f"{'and ' if paths else ''}{unnamed:,} more")
+    return f"Red upstream: {'; '.join(paths)}."
+
+
+def _steps(count: int) -> str:
+    return f"{count:,} step{'' if count == 1 else 's'}"
 
 
 def _never_ran(record: Record) -> str:

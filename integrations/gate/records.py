@@ -21,9 +21,10 @@ from integrations.connectors.base.checking import (
 )
 from integrations.gate import same_name
 from integrations.gate.addresses import AssetKey, address_of, addresses_of, asset_keys
-from integrations.gate.judging import MAX_NAMED, HubValidation, Record, SameName
+from integrations.gate.judging import MAX_NAMED, HubValidation, Record, Rules, SameName
 from integrations.gate.same_name import Spelling
 from integrations.gate.targets import Target
+from integrations.gate.upstream import look_upstream, starts_of
 from integrations.models import CatalogIntegration, Placement, Purpose
 from tenants.assets import twins
 from tenants.assets.models import AssetLink, DataAsset, LinkState
@@ -45,8 +46,8 @@ FIELDS = (
 class Records:
     """Finds each dataset's assets. Several can publish on one table, and a new one is not linked to it yet."""
 
-    def __init__(self, organization: Organization, integration: CatalogIntegration | None) -> None:
-        self.integration = integration
+    def __init__(self, organization: Organization, integration: CatalogIntegration | None, rules: Rules) -> None:
+        self.integration, self.rules = integration, rules
         self.links = AssetLink.objects.only("asset_id", "kind", "external_id", "state", "by_hand")
         self.placements = Placement.objects.filter(integration__organization=organization, purpose=Purpose.BADGE)
         if integration:
@@ -62,15 +63,18 @@ class Records:
         facts = [reduce(same_name.counting, others, own) for own, others in zip(facts, counted, strict=True)]
         apart = [each for its in named for each in its]
         ids = [{each.id, *each.sibling_ids} for each in (*facts, *(each.facts for each in apart))]
-        records = self._records(self._assets([*targets, *(Target(each.name, each.facts.id) for each in apart)], ids))
+        groups = self._assets([*targets, *(Target(each.name, each.facts.id) for each in apart)], ids)
+        records, starts = self._records(groups), starts_of(targets, ids[: len(targets)], groups[: len(targets)])
+        upstream = look_upstream(starts, policy_of(self.integration), timezone.now(), decides=self.rules.upstream)
         of_others = iter(records[len(targets) :])
         return facts, [
             replace(
                 record,
                 also_spelled=tuple(each.name for each in its_counted if each.facts.exists is True),
                 same_name=tuple(SameName(each.name, each.facts, next(of_others)) for each in its_named),
+                upstream=its_upstream,
             )
-            for record, its_counted, its_named in zip(records, counted, named, strict=False)
+            for record, its_counted, its_named, its_upstream in zip(records, counted, named, upstream, strict=False)
         ]
 
     def alone(self, targets: Sequence[Target]) -> tuple[list[DatasetFacts], list[Record]]:

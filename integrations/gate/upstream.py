@@ -1,0 +1,56 @@
+"""Finds the failing tables upstream of a check's datasets, in a fixed number of queries."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+
+from integrations.connectors.base import Table
+from integrations.gate.addresses import address_of, addresses_of, asset_keys
+from integrations.gate.judging import MAX_NAMED, RedTable, Upstream
+from integrations.gate.targets import Target
+from tenants.assets.models import DataAsset
+from tenants.lineage import matching
+from tenants.lineage.edges import StoredName
+from tenants.lineage.graph import MAX_EDGES_TO_SHOW, Graph, Start, Walk
+from tenants.lineage.reach import Direction
+from tenants.lineage.statuses import statuses_of
+from tenants.quality.verdict import Policy
+
+
+def starts_of(
+    targets: Sequence[Target], catalog_ids: Sequence[Collection[str]], assets: Sequence[Sequence[DataAsset]]
+) -> list[Sequence[Start]]:
+    """Return where to start for each dataset: at its assets, or if it has none, at every name that it is known by."""
+    ids = [
+        () if its else {target.catalog_id, *each}
+        for target, each, its in zip(targets, catalog_ids, assets, strict=True)
+    ]
+    addresses = [set() if its else addresses_of(*each) for *each, its in zip(targets, ids, assets, strict=True)]
+    keys = asset_keys(set().union(*addresses))
+    starts: list[Sequence[Start]] = []
+    for target, its_ids, its_addresses, its_assets in zip(targets, ids, addresses, assets, strict=True):
+        its_keys = [key for address in its_addresses for key in keys[address]]
+        if isinstance(table := target.subject, Table):
+            its_keys.append((table.source.id, table.env, table.name))
+        by_id = [StoredName.exactly(None, each.env, each.name, id) for id in its_ids if (each := address_of(id))]
+        starts.append(its_assets or [*(StoredName.exactly(*key) for key in its_keys), *by_id])
+    return starts
+
+
+def look_upstream(starts: Sequence[Sequence[Start]], policy: Policy, now: datetime, *, decides: bool) -> list[Upstream]:
+    """Return what lies upstream of each dataset. A walk that only names failures gives up sooner."""
+    every_start = [start for its in starts for start in its]
+    graph = Graph(every_start, Direction.UPSTREAM, limit=None if decides else MAX_EDGES_TO_SHOW)
+    statuses = statuses_of(graph.tables, policy, now)
+    red = {table: status.in_words for table, status in statuses.items() if status.is_red}
+    return [_upstream(graph.walk(*its), red) for its in starts]
+
+
+def _upstream(walk: Walk, red: Mapping[matching.Table, str]) -> Upstream:
+    found = [table for table in walk.depths if table in red]
+    # Only the first few can be named, so the others need no path.
+    paths = {table: tuple(map(str, walk.path_from(table))) for table in found[:MAX_NAMED]}
+    return Upstream(
+        is_known=bool(walk.depths),
+        red=tuple(RedTable(red[table], walk.depths[table], paths.get(table, ())) for table in found),
+        cut_after=walk.cut_after,
+    )
