@@ -12,8 +12,9 @@ from django.db.models import Max, Min, Q
 from django.utils import timezone
 from more_itertools import map_reduce
 
-from catalog_hub.operations.models import AlertChannel, Medium, Notice, NotificationRule, TableChange
+from catalog_hub.operations.models import AlertChannel, Medium, Notice, NotificationRule, TableChange, TableEvent
 from catalog_hub.operations.notifications import messages
+from catalog_hub.operations.notifications.causes import Surroundings
 from catalog_hub.operations.notifications.messages import Table
 from catalog_hub.operations.notifications.rules import covers
 from tenants import bulk
@@ -46,7 +47,10 @@ def gather(organization_id: UUID) -> set[UUID]:
             *organization.notification_rules.filter(enabled=True),
             *AlertChannel.objects.filter(organization=organization).select_related("organization"),
         ]
-        notices = [notice for channel in channels for batch in batches for notice in _notices(channel, batch)]
+        notices: list[Notice] = []
+        for batch in batches:
+            surroundings = Surroundings([each.asset for each in batch if each.change.event != TableEvent.RECOVERED])
+            notices += [notice for channel in channels for notice in _notices(channel, batch, surroundings)]
         Notice.objects.bulk_create(notices, batch_size=500)
     return {notice.via.id for notice in notices}
 
@@ -71,28 +75,37 @@ def _batches(tables: Sequence[Table]) -> list[list[Table]]:
     return [batches[key] for key in sorted(batches)]
 
 
-def _notices(channel: AlertChannel | NotificationRule, batch: Sequence[Table]) -> Iterator[Notice]:
+def _notices(
+    channel: AlertChannel | NotificationRule, batch: Sequence[Table], surroundings: Surroundings
+) -> Iterator[Notice]:
     table_filter = channel.filter if isinstance(channel, NotificationRule) else WITHOUT_A_RULE
     tables = [each for each in batch if channel.id in each.change.channel_ids and covers(table_filter, each.asset)]
     if not tables:
         return
     for medium in channel.media:
-        yield _notice(channel, medium, tables)
+        yield _notice(channel, medium, tables, surroundings)
     if isinstance(channel, NotificationRule) and channel.notify_owner:
         told = {address.lower() for address in channel.emails}
         for owner, owned in map_reduce(tables, lambda table: table.asset.owner_email.lower()).items():
             if owner not in told and _is_address(owner):
-                yield _notice(channel, Medium.EMAIL, owned, owned[0].asset.owner_email)
+                yield _notice(channel, Medium.EMAIL, owned, surroundings, owned[0].asset.owner_email)
 
 
-def _notice(channel: AlertChannel | NotificationRule, medium: str, tables: Sequence[Table], owner: str = "") -> Notice:
+def _notice(
+    channel: AlertChannel | NotificationRule,
+    medium: str,
+    tables: Sequence[Table],
+    surroundings: Surroundings,
+    owner: str = "",
+) -> Notice:
+    tables = messages.with_root_causes(tables, surroundings)
     return Notice.through(
         channel,
         medium=medium,
         owner=owner,
         event=tables[0].change.event,
         headline=messages.headline(tables),
-        detail=messages.detail(tables),
+        detail=messages.detail(tables, surroundings),
         url=messages.link(channel.organization, tables),
         assets=messages.listed_assets(channel.organization, tables) if medium == Medium.WEBHOOK else None,
     )

@@ -14,6 +14,7 @@ from tenants.quality.models import AssetEvent
 from tenants.schemas import inside
 from tests.standins.receivers import Webhook
 from tests.support.api import ago, report
+from tests.support.lineage import connect, full
 from tests.support.result_files import Dbt, store
 
 RULES, ORDERS, FAILED = "notification-rules", "shop.public.orders", {"id": "failed"}
@@ -141,6 +142,42 @@ def test_tables_that_dbt_skipped_are_listed_under_the_cause(api, rule, webhook, 
         "    Skipped by dbt behind it: shop.analytics.orders, shop.analytics.revenue",
     ]
     assert names(webhook) == [[f"shop.analytics.{name}" for name in ("stg_orders", "orders", "revenue")]]
+
+
+def test_failures_are_grouped_by_root_cause_with_what_they_affect(api, rule, webhook, notify):
+    connect(api, "source > untested > b > a > report", "a > b", "older > other")
+    api.record(full("older"), checks=FAILED)
+    notify()
+    record_all(api, (report(full(name), checks=FAILED) for name in ("a", "b", "source", "other")))
+    notify()
+
+    assert bodies(webhook)[1]["text"].replace("shop.public.", "").splitlines()[:-1] == [
+        "Catalog Hub, Acme: 2 tables are failing, and so are 2 more downstream",
+        "- other: not_null(id) failed",
+        "    Red upstream: older (failed)",
+        "- source: not_null(id) failed",
+        "    - a: not_null(id) failed",
+        "    - b: not_null(id) failed",
+        "    It affects 4 tables downstream: untested, b, a, report",
+    ]
+    source = api.asset(full("source"))["id"]
+    assert [each.get("root_cause") for each in bodies(webhook)[1]["assets"]] == [None, None, source, source]
+
+
+def test_lineage_tells_behind_which_of_a_runs_failures_dbt_skipped_a_table(api, rule, webhook, notify):
+    dbt = Dbt()
+    first, second = map(dbt.model, ("first", "second"))
+    store(
+        api, *dbt.build({first: "error", second: "error", dbt.model("mart", depends_on={"nodes": [first]}): "skipped"})
+    )
+    notify()
+
+    assert bodies(webhook)[0]["text"].replace("shop.analytics.", "").splitlines()[1:-1] == [
+        "- first: Build of first errored",
+        "    Skipped by dbt behind it: mart",
+        "    It affects 1 table downstream: mart",
+        "- second: Build of second errored",
+    ]
 
 
 def test_with_no_rule_the_alert_destination_hears_of_its_own_prod_tables(api, other_api, webhook, notify):
