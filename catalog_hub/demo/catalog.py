@@ -52,6 +52,9 @@ def _aspects(table: shop.ShopTable, loaded_at: int) -> dict[str, dict[str, Any]]
         },
         **_labels(table),
     }
+    if sources := shop.BUILT_FROM.get(table.urn):
+        edges = [{"dataset": each.urn, "type": "TRANSFORMED", "auditStamp": STAMP} for each in sources]
+        aspects["upstreamLineage"] = {"upstreams": edges}
     if table.deprecation:
         return aspects | {"deprecation": {"deprecated": True, "note": table.deprecation, "actor": STAMP["actor"]}}
     load = {"timestampMillis": loaded_at, "lastUpdatedTimestamp": loaded_at, "operationType": "INSERT"}

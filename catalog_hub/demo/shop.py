@@ -125,6 +125,16 @@ CARTS = ShopTable(
 # This table is checked, but nobody has added it to the catalog.
 GIFT_CARDS = ShopTable("warehouse", "shop.finance.gift_cards", "Finance", "", [Column("code", "VARCHAR")])
 
+# This maps each table's URN to the tables that it is built from.
+BUILT_FROM = {
+    CUSTOMERS.urn: [ACCOUNTS],
+    ORDERS.urn: [CARTS, CUSTOMERS],
+    ORDER_LINES.urn: [ORDERS, PRODUCTS],
+    SHIPMENTS.urn: [ORDERS],
+    REFUNDS.urn: [PAYMENTS],
+    REVENUE.urn: [ORDER_LINES, PAYMENTS, REFUNDS],
+}
+
 IN_THE_CATALOG = [
     ORDERS, CUSTOMERS, ORDER_LINES, OLD_ORDERS, PAYMENTS, REFUNDS, REVENUE, PRODUCTS, STOCK, SHIPMENTS, ACCOUNTS, CARTS,
 ]  # fmt: skip

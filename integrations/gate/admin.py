@@ -64,6 +64,8 @@ class CheckForm(forms.Form):
     fail_on_incident = switch_field("With assertions, fail on an active incident")
     require_checks = switch_field("Fail if no check has run, or one never has")
     checked_since_build = switch_field("Fail if the data changed after its checks")
+    upstream = switch_field("Fail if a table upstream is failing or overdue")
+    upstream_depth = _amount("Steps upstream", "Fail only on the tables within so many steps.")
     when_unanswered = _choice("When the catalog cannot answer", ("fail", "Fail"), ("skip", "Skip that check"))
 
     def __init__(self, organization: Organization, data: Any, earlier: GateLog | None) -> None:
@@ -82,6 +84,8 @@ class CheckForm(forms.Form):
         initial = {**defaults, **log.options, "catalog": log.catalog, "datasets": log.names}
         if len(envs := _envs(log)) == 1:
             [initial["env"]] = envs
+        if not isinstance(depth := log.options.get("upstream", False), bool):
+            initial |= {"upstream": True, "upstream_depth": depth}
         for name in AGES:
             if age := log.options.get(name):
                 initial |= {name: age["value"], f"{name}_unit": age["unit"]}
@@ -91,6 +95,7 @@ class CheckForm(forms.Form):
         """Return what the API would be sent."""
         body = dict(self.cleaned_data)
         body["datasets"] = [line for line in body["datasets"].splitlines() if line.strip()]
+        body["upstream"] = body.pop("upstream_depth") or body["upstream"]
         for name in AGES:
             unit = body.pop(f"{name}_unit")
             body[name] = body[name] and {"value": body[name], "unit": unit}

@@ -4,6 +4,7 @@ from django.apps import apps
 from tenants.quality.models import UploadReport
 from tenants.schemas import inside
 from tests.support.api import ago
+from tests.support.lineage import connect
 from tests.support.openlineage import checked, send
 
 # How a row of the public schema leads to its organization.
@@ -27,6 +28,7 @@ class Furnished:
         api.create("waivers", asset=self.asset["id"], reason="A backfill", until=ago(days=-1))
         api.create("profile-runs", asset=self.asset["id"], row_count=1)
         api.post("catalog-checks", {"catalog": "hub", "datasets": [{"datasource": "warehouse", "table": "orders"}]})
+        connect(api, "raw > orders > mart")
         send(api, checked(False, namespace="mysql://unclaimed"))
         with inside(self.organization):
             UploadReport.objects.create(changed=False)
@@ -57,7 +59,7 @@ class Furnished:
 
     def marks(self):
         """What would give it away on another organization's page."""
-        ours = ("tenants", "assets", "quality", "openlineage", "integrations", "gate", "operations")
+        ours = ("tenants", "assets", "quality", "lineage", "openlineage", "integrations", "gate", "operations")
         models = [each for each in apps.get_models() if each._meta.app_label in ours]
         with_uuids = [each for each in models if each._meta.pk.get_internal_type() == "UUIDField"]
         ids = {id for model in with_uuids if model is not type(self.organization) for id in self.ids(model)}

@@ -110,3 +110,15 @@ def test_a_hundred_datasets_in_a_graph_of_100_000_edges_take_as_many_queries_as_
     passed_and_queries(2)  # A token's first use is recorded.
     _, for_one = passed_and_queries(1)
     assert passed_and_queries(100) == ([False, *[True] * 99], for_one)
+
+
+def test_the_admins_form_asks_for_a_depth_and_offers_it_again(api, chain):
+    api.record(full("raw"), checks={"id": "failed"})
+    page, admin = f"{api.organization.admin_path}check/", api.signed_in()
+    units = {"max_age_unit": "hours", "checked_within_unit": "hours", "when_unanswered": "fail"}
+    for options in ({}, {"upstream": "on"}, {"upstream_depth": 2}):
+        admin.post(page, {"datasets": MART, "catalog": "hub", **units, **options})
+
+    logs = api.list("catalog-checks")
+    assert [(each["options"]["upstream"], each["passed"]) for each in logs] == [(2, True), (True, False), (False, True)]
+    assert admin.get(page, {"like": logs[0]["id"]}).context["form"]["upstream_depth"].value() == 2
