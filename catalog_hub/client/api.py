@@ -41,8 +41,7 @@ class Fields(dict):
 
     def __missing__(self, name: str) -> NoReturn:
         raise VersionMismatch(
-            f"The hub took the request, but its reply has no {name!r}, so the hub and this client are of different "
-            f"versions. {GET_ITS_CLIENT}"
+            f"The hub's reply has no {name!r}, so the hub and this client are of different versions. {GET_ITS_CLIENT}"
         )
 
 
@@ -159,8 +158,9 @@ class Api:
         """Say so if the hub is of another version, which may not know an option, a route or a format."""
         if not self._me or (version := self._me.get("version")) == __version__:
             return ""
-        of_the_hub = f"version {version}" if version else "older"
-        return f"This client is version {__version__}, and the hub is {of_the_hub}. {GET_ITS_CLIENT}"
+        if not version:  # The first release did not tell it.
+            return f"The hub is older than this client. {GET_ITS_CLIENT}"
+        return f"This client is version {__version__}, and the hub is version {version}. {GET_ITS_CLIENT}"
 
     def _json(self, reply: Reply) -> Any:
         if (body := _decoded(reply)) is None:

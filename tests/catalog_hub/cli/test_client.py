@@ -117,7 +117,7 @@ def test_a_refusal_says_so_if_the_hub_is_of_another_version(hub, push):
     hub.me["version"] = "9.0"
     assert "the hub is version 9.0" in push().err
     del hub.me["version"]
-    assert "the hub is older" in push().err
+    assert "The hub is older" in push().err
 
 
 @pytest.mark.parametrize(("option", "passed", "code"), [("--env=a", False, 1), ("--json", True, 0), ("-h", True, 0)])
