@@ -36,4 +36,3 @@ def warm_up() -> None:
     connectors()
     gc.collect()
     gc.freeze()
-    gc.set_threshold(100_000, 20, 20)

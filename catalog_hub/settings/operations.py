@@ -1,8 +1,14 @@
-"""Configures logs, metrics, e-mail and retention."""
+"""Configures migrating, garbage collection, logs, metrics, e-mail and retention."""
 
+import gc
 from urllib.parse import urlsplit
 
 from catalog_hub.settings.core import CATALOG_HUB_PUBLIC_URL, env
+
+TENANT_BASE_MIGRATE_COMMAND = "catalog_hub.operations.migrating.Migrate"
+
+# By default, Python looks for garbage after every 700 new objects, which slows each start and each page of JSON.
+gc.set_threshold(100_000, 20, 20)
 
 CATALOG_HUB_METRICS_TOKEN = env.CATALOG_HUB_METRICS_TOKEN
 
