@@ -1,6 +1,8 @@
 """Every test runs on a real PostgreSQL with real commits, since the engine uses threads and `on_commit`."""
 
+import gc
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -8,8 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from django.apps import apps
 from django.contrib.staticfiles.handlers import StaticFilesHandler
-from django.core.management import call_command
-from django.db import connection, connections
+from django.db import connections
 from django.test.testcases import LiveServerThread
 from hypothesis import settings as hypothesis_settings
 
@@ -19,12 +20,23 @@ from tenants.schemas import inside, leave_organization
 from tests.standins.datahub import DataHubStandIn
 from tests.support.api import Api, fresh_organization
 from tests.support.browser import Browser
+from tests.support.database import WITHOUT_DURABILITY, empty_database, migrate_or_restore
 from tests.support.gms import Gms
 from tests.support.processes import RunningHub
 from tests.support.worker import Worker
 
+MODULES_FROZEN = pytest.StashKey()
+
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_runtest_teardown(item):
+    """Exempt the vendors' huge SDKs, which are imported on first use, from garbage collection as well."""
+    if len(sys.modules) > item.config.stash.get(MODULES_FROZEN, 0) + 200:
+        item.config.stash[MODULES_FROZEN] = len(sys.modules)
+        gc.collect()
+        gc.freeze()
 
 
 def pytest_collection_finish():
@@ -34,15 +46,15 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(scope="session")
-def postgres(django_db_blocker):
+def postgres(django_db_blocker, pytestconfig):
     home = Path(tempfile.mkdtemp(prefix="hub-test-"))
-    cluster = PrivatePostgres(home, options=["fsync=off", "log_min_messages=fatal"])
+    cluster = PrivatePostgres(home, options=[*WITHOUT_DURABILITY, "log_min_messages=fatal"])
     server = cluster.prepare()
     server.start()
     cluster.wait_until_ready(server)
     connections.settings["default"]["HOST"] = str(cluster.sockets)
     with django_db_blocker.unblock():
-        call_command("migrate_schemas", verbosity=0)
+        migrate_or_restore(cluster, pytestconfig.cache.mkdir("migrated"))
         yield cluster
         connections.close_all()
     supervisor.stop([server])
@@ -51,17 +63,11 @@ def postgres(django_db_blocker):
 
 @pytest.fixture
 def database(postgres, settings, tmp_path):
-    """Emptied after the test. Organizations' schemas are kept for the next one, since migrating them is slow."""
+    """Emptied after the test."""
     settings.CATALOG_HUB_HOME = tmp_path / "home"
     yield
     leave_organization()
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT format('DELETE FROM %I.%I', schemaname, tablename) FROM pg_tables "
-            "WHERE (schemaname = 'public' OR schemaname LIKE 'org\\_%') AND tablename NOT IN "
-            "('django_migrations', 'django_content_type', 'auth_permission')"
-        )
-        cursor.execute(f"BEGIN; {'; '.join(statement for (statement,) in cursor.fetchall())}; COMMIT")
+    empty_database()
     apps.get_model("contenttypes", "ContentType").objects.clear_cache()
 
 

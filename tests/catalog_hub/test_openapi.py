@@ -69,8 +69,9 @@ def undone():
 
 
 def test_the_schema_is_valid_and_raises_no_warning(tmp_path):
-    call_command("spectacular", validate=True, fail_on_warn=True, file=str(tmp_path / "schema.yaml"))
+    call_command("spectacular", fail_on_warn=True, file=str(tmp_path / "schema.yaml"))
 
+    schemathesis.openapi.from_path(tmp_path / "schema.yaml").validate()
     text = (tmp_path / "schema.yaml").read_text()
     assert set(re.findall(r"#/components/schemas/(\w+)", text)) <= set(re.findall(r"^    (\w+):$", text, re.MULTILINE))
 
