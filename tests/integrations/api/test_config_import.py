@@ -208,6 +208,36 @@ def test_collibras_password_does_not_follow_a_file_to_another_host(api, warehous
     assert f"password to {OTHER} instead of {ENDPOINT}" in reply.json()["files"][0]
 
 
+def test_alations_token_does_not_follow_a_file_to_another_host(api, warehouse):
+    assert send(api, okera.ALATION_CONFIG, okera.OBJECTS).status_code == 201
+    before, moved = stored(), okera.ALATION_CONFIG.replace("ENDPOINT", OTHER)
+
+    reply = send(api, moved.replace("from-the-file", ""), okera.OBJECTS)
+
+    assert f"auth_token to {OTHER} instead of {ENDPOINT}" in reply.json()["files"][0]
+    assert stored() == before
+    assert send(api, moved.replace("from-the-file", "its-own"), okera.OBJECTS).status_code == 200
+    assert stored()[2] == {"auth_token": "its-own"}
+
+
+def test_kafkas_client_secret_does_not_follow_a_recipe_to_another_token_endpoint(api):
+    def recipe(server, **more):
+        oauth = {"method": "oidc", "client.id": "hub", "token.endpoint.url": f"{server}/token", **more}
+        options = {"security.protocol": "SASL_PLAINTEXT", "sasl.mechanism": "OAUTHBEARER"}
+        options |= {f"sasl.oauthbearer.{name}": value for name, value in oauth.items()}
+        return KAFKA % {"bootstrap": "127.0.0.1:9", "schema_registry_url": ENDPOINT, "producer_config": options}
+
+    assert send(api, recipe(ENDPOINT, **{"client.secret": "first"})).status_code == 201
+    before = stored()
+
+    reply = send(api, recipe(OTHER))
+
+    assert f"kafka_oauth_client_secret to {OTHER} instead of {ENDPOINT}" in reply.json()["files"][0]
+    assert stored() == before
+    assert send(api, recipe(OTHER, **{"client.secret": "second"})).status_code == 200
+    assert stored()[2] == {"kafka_oauth_client_secret": "second"}
+
+
 def test_the_form_says_that_credentials_follow_an_edited_endpoint(api, datahub_integration):
     page = api.signed_in().get(f"/o/acme/admin/integrations/catalogintegration/{datahub_integration['id']}/change/")
     assert "the stored credentials are sent to the new address" in page.text
