@@ -4,7 +4,7 @@ from uuid import UUID
 
 from celery import shared_task
 
-from integrations.sync import inbound, outbound
+from integrations.sync import inbound, outbound, verification
 from integrations.sync.worker import scheduler
 
 
@@ -21,6 +21,11 @@ def run_inbound_for_integration(integration_id: str) -> None:
 @shared_task
 def follow_changes(integration_id: str) -> None:
     inbound.take_polling_turn(UUID(integration_id))
+
+
+@shared_task
+def verify_badges(integration_id: str) -> None:
+    verification.take_turn(UUID(integration_id))
 
 
 @shared_task

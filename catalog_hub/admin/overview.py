@@ -15,6 +15,7 @@ from django.utils import timezone
 from integrations.models import CatalogIntegration, Delivery, DeliveryStatus, IntegrationState, RunStatus, SyncRun
 from integrations.setup.diagnostics import warnings_of
 from integrations.sync.publish.badge_status import not_found
+from integrations.sync.verify.counts import badge_counts
 from tenants.admin.site import has_role, organization_site
 from tenants.assets.models import AssetStatus, DataAsset, Datasource
 from tenants.middleware import membership_of
@@ -75,7 +76,7 @@ def _integrations(organization: Organization) -> list[dict[str, Any]]:
     pending = deliveries.filter(status=DeliveryStatus.PENDING).annotate(count=Count("*"), oldest=Min("due_at"))
     backlog = {id: (count, due_at) for id, count, due_at in pending}
     failed = dict(deliveries.filter(status=DeliveryStatus.FAILED).annotate(count=Count("*")))
-    partial = _partial_runs(integrations)
+    partial, badges = _partial_runs(integrations), badge_counts([each.id for each in integrations])
     rows = []
     for integration in integrations:
         waiting, due_at = backlog.get(integration.id, (0, timezone.now()))
@@ -83,7 +84,7 @@ def _integrations(organization: Organization) -> list[dict[str, Any]]:
         warnings = ([NO_WORKER] if stale else []) + (warnings_of(integration) if integration.enabled else [])
         warnings += partial[integration.id]
         counts = {"waiting": waiting, "failed": failed.get(integration.id, 0)}
-        rows.append({"integration": integration, "warnings": warnings, **counts})
+        rows.append({"integration": integration, "warnings": warnings, "badges": badges[integration.id], **counts})
     return rows
 
 

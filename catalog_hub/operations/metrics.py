@@ -10,6 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from integrations.models import CatalogIntegration, Delivery, DeliveryStatus, IntegrationState, RunStatus, SyncRun
+from integrations.sync.verify.counts import badge_counts
 from tenants.assets.models import AssetStatus
 from tenants.assets.naming import DEFAULT_ENV
 from tenants.reporting.census import take_census
@@ -29,6 +30,7 @@ class HubCollector(Collector):
         yield from self._states()
         yield from self._backlog()
         yield from self._outcomes()
+        yield from self._badges()
         yield from self._runs()
         yield _assets()
 
@@ -64,6 +66,18 @@ class HubCollector(Collector):
             for status in UNDELIVERED:
                 undelivered.add_metric([*self.labels[id], status], counts.get((id, status), 0))
         yield from (total, undelivered)
+
+    def _badges(self) -> Iterator[Metric]:
+        gauges = {
+            "total": _gauge("badges", "Badges that the catalog should show."),
+            "verified": _gauge("badges_verified", "Those of them that were seen to be sound in the last two days."),
+            "repaired": _gauge("badges_repaired", "Those that were repaired in the last day."),
+            "contested": _gauge("badges_contested", "Those that keep drifting, and are no longer repaired."),
+        }
+        for id, counts in badge_counts(self.labels.keys()).items():
+            for name, count in counts._asdict().items():
+                gauges[name].add_metric(self.labels[id], count)
+        yield from gauges.values()
 
     def _runs(self) -> Iterator[Metric]:
         duration = _gauge("last_run_duration_seconds", "How long the last finished run took.", "direction")

@@ -154,6 +154,7 @@ class Watch(models.Model):
     trouble_since = models.DateTimeField(null=True, help_text="When the alert that has had no all-clear was raised.")
     expiry_announced = models.BooleanField(default=False)
     partial_announced = models.BooleanField(default=False)
+    contested_announced = models.BooleanField(default=False)
     review_at = models.DateTimeField(default=timezone.now, help_text="When to look, even if its lanes do not change.")
     test_at = models.DateTimeField(default=timezone.now, help_text="No connection test before this.")
 

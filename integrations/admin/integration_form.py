@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from django import forms
 from unfold import widgets
 
-from integrations.connectors.base import Connector, Publisher, Settings
+from integrations.connectors.base import Connector, Publisher, Settings, Verifier
 from integrations.models import CatalogIntegration
 from integrations.setup import integrations
 from tenants.admin import fields
@@ -31,7 +31,6 @@ class IntegrationForm(ServiceForm):
     connector: ClassVar[type[Connector[Any]]]
 
     enabled = fields.switch_field("Enabled", "Off pauses both directions, and keeps what is waiting.")
-    same_catalog = fields.switch_field("Same catalog", integrations.SAME_CATALOG_HELP)
 
     def add_fields(self) -> None:
         integration, secrets = self.instance, self.connector.secrets_class.model_fields
@@ -69,7 +68,6 @@ class IntegrationForm(ServiceForm):
         changes = {
             "kind": self.connector.kind,
             "endpoint": given["endpoint"],
-            "same_catalog": given["same_catalog"],
             "enabled": given["enabled"],
             "config": patch_between(instance.config, config),
             **({"auth_token": secrets.pop("auth_token")} if "auth_token" in secrets else {}),
@@ -105,11 +103,12 @@ def fieldsets_for(
     def take(names: Iterable[str]) -> list[str]:
         return [field for name in names for field in by_name.pop(name, ())]
 
-    address = ["endpoint", "same_catalog"] if stored else ["endpoint"]
-    connection = [*(address if connector.endpoint_help else []), *take(connector.sign_in_fields)]
+    connection = [*(["endpoint"] if connector.endpoint_help else []), *take(connector.sign_in_fields)]
     by_name.pop("auth_token", None)
     if not issubclass(connector, Publisher):
         del by_name["warnings_fail"]
+    if not issubclass(connector, Verifier):
+        del by_name["verify_badges"]
     folded = {title: take(names) for title, names in {**connector.form_sections, **RARELY_NEEDED}.items()}
     forget = ["forget"] if stored and stored.secret_names else []
     connection += [*take(connector.secrets_class.model_fields), *forget, "enabled"]

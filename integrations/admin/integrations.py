@@ -8,14 +8,17 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
+from django.utils.html import format_html
 
 from integrations.admin.integration_form import fieldsets_for, form_for
+from integrations.admin.work import run_outcome
 from integrations.connection.factory import connect
 from integrations.connectors import connectors
 from integrations.connectors.base import Capability, CatalogError, Connector, Discoverer, Exporter, Publisher
 from integrations.models import CatalogIntegration, DeliveryStatus, Direction
 from integrations.setup import diagnostics, integrations
 from integrations.sync.outbox import enqueue
+from integrations.sync.verify.counts import badge_counts
 from integrations.sync.worker import runs
 from tenants.admin.base import ServiceAdmin
 from tenants.admin.links import page_of
@@ -47,9 +50,10 @@ def run_buttons(integration: CatalogIntegration) -> list[dict[str, str]]:
 class IntegrationAdmin(ServiceAdmin):
     readers = writers = ADMINS
     menu = MenuItem("Catalogs", 10, "Integrations", "cable")
-    buttons = dict.fromkeys(("test", "sync", "pause", "resume", "replay", "download"), ADMINS)
+    buttons = dict.fromkeys(("test", "sync", "pause", "resume", "replay", "download", "withdraw"), ADMINS)
     list_display = ["catalog", "endpoint", "current_state", "waiting", "last_synced_at", "quick_actions"]
     summary_template = "admin/integrations/integration.html"
+    delete_confirmation_template = "admin/integrations/delete.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[CatalogIntegration]:
         return membership_of(request).organization.integrations.prefetch_related("lanes").order_by("kind")
@@ -59,7 +63,7 @@ class IntegrationAdmin(ServiceAdmin):
 
     @admin.display(description="State")
     def current_state(self, integration: CatalogIntegration) -> str:
-        return status_label(integration.state)
+        return format_html("{} {}", status_label(integration.state), "Being deleted" if integration.deleting else "")
 
     def waiting(self, integration: CatalogIntegration) -> str:
         return f"{integration.deliveries.filter(status=DeliveryStatus.PENDING).count():,}"
@@ -112,15 +116,23 @@ class IntegrationAdmin(ServiceAdmin):
             "counters": {name: n for name, n in instance.counters.items() if not name.startswith("deliveries_")},
             "delivered": instance.counters.get("deliveries_delivered", 0),
             "run_buttons": run_buttons(instance),
+            "badges": badge_counts([instance.id])[instance.id],
+            "can_verify": instance.enabled and Capability.VERIFY in instance.capabilities,
             "can_download": Capability.DOWNLOAD in instance.capabilities,
-            "runs": instance.runs.order_by("-id")[:5],
+            "runs": [(run, run_outcome(run)) for run in instance.runs.order_by("-id")[:5]],
         }
 
-    def consequences(self, instance: CatalogIntegration) -> list[str]:
-        return ["Its secrets, waiting deliveries and runs. Badges stay in the catalog as they are, and go stale."]
+    def render_delete_form(self, request: HttpRequest, context: dict[str, Any]) -> HttpResponse:
+        badges = context["object"].placements.shown().count()
+        return super().render_delete_form(request, context | {"title": "Delete integration", "badges": badges})
 
     def remove(self, instance: CatalogIntegration) -> None:
         integrations.delete_integration(instance)
+
+    def withdraw(self, request: HttpRequest, integration: CatalogIntegration) -> HttpResponse:
+        integrations.delete_integration(integration, retract_badges=True)
+        messages.success(request, f"The badges are being taken out of {integration}. Then its integration is deleted.")
+        return redirect("admin:integrations_catalogintegration_changelist")
 
     def test(self, request: HttpRequest, integration: CatalogIntegration) -> None:
         with admitted(integration.organization_id):

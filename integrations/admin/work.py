@@ -9,7 +9,7 @@ from django.urls import URLPattern, re_path
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from integrations.models import Delivery, DeliveryKind, DeliveryStatus, SyncRun
+from integrations.models import Delivery, DeliveryKind, DeliveryStatus, Direction, SyncRun
 from integrations.models.runs import no_counts
 from integrations.sync.outbox import enqueue
 from integrations.sync.worker.run_report import log_download
@@ -21,9 +21,25 @@ from tenants.ids import as_id
 from tenants.middleware import membership_of
 from tenants.models import ADMINS
 from tenants.quality.models import ValidationResult
-from tenants.templatetags.hub import counts_in_words, status_label
+from tenants.templatetags.hub import status_label
 
 REPLAYABLE = (DeliveryStatus.FAILED, DeliveryStatus.UNMATCHED)
+
+
+def _count_labels(run: SyncRun) -> dict[str, str]:
+    """Return the word for each of the run's counts that means something in its direction."""
+    if run.direction != Direction.VERIFY:
+        return {name: name for name in no_counts()}
+    return {
+        "seen": "compared",
+        "unchanged": "sound",
+        "updated": "to repair" if run.dry_run else "repaired",
+        "skipped": "skipped",
+    }
+
+
+def run_outcome(run: SyncRun) -> str:
+    return ", ".join(f"{run.counts[name]:,} {label}" for name, label in _count_labels(run).items() if run.counts[name])
 
 
 class IntegrationFilter(admin.SimpleListFilter):
@@ -70,14 +86,14 @@ class RunAdmin(WorkAdmin):
         return str(run)
 
     def outcome(self, run: SyncRun) -> str:
-        return counts_in_words(run.counts)
+        return run_outcome(run)
 
     def summary(self, request: HttpRequest, instance: SyncRun) -> dict[str, Any]:
         platforms = {datasource.platform for datasource in Datasource.objects.all()}
         skipped = sorted(instance.skipped_platforms.items())
         lane = instance.integration.lanes.get(direction=instance.direction)
         return {
-            "counts": [(name, instance.counts[name]) for name in no_counts()],
+            "counts": [(name, label, instance.counts[name]) for name, label in _count_labels(instance).items()],
             "skipped": [{"platform": name, "added": name in platforms, **found} for name, found in skipped],
             "warnings": [warning for warning in instance.warnings if "_no_matching_datasource" not in warning],
             "done": sum(instance.counts[name] for name in ("created", "updated", "unchanged", "skipped")),

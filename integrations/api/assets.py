@@ -32,6 +32,7 @@ class BadgeStatusSerializer(serializers.Serializer[BadgeStatus]):
     url = serializers.CharField(allow_null=True)
     state = serializers.CharField(allow_null=True, help_text="confirmed, unconfirmed or gone.")
     last_delivered_at = serializers.DateTimeField(allow_null=True)
+    verified_at = serializers.DateTimeField(allow_null=True, help_text="When the catalog was last seen to show it.")
     reason = serializers.CharField(allow_null=True, help_text="Why the badge is missing or behind.")
 
 

@@ -17,6 +17,7 @@ from integrations.connectors import connectors
 from integrations.models import CatalogIntegration, DeliveryStatus, IntegrationState
 from integrations.setup import diagnostics, integrations
 from integrations.sync.outbox import enqueue
+from integrations.sync.verify.counts import badge_counts
 from integrations.sync.worker import runs
 from tenants.admission import admitted
 from tenants.api.base import ServiceViewSet
@@ -31,12 +32,13 @@ class IntegrationSerializer(serializers.ModelSerializer[CatalogIntegration]):
     pending_deliveries = serializers.SerializerMethodField()
     warnings = serializers.SerializerMethodField()
     counters = serializers.ReadOnlyField()
+    badges = serializers.SerializerMethodField()
 
     class Meta:
         model = CatalogIntegration
         fields = [
             "id", "kind", "endpoint", "config", "enabled", "has_auth_token", "secrets_set", "state", "last_error",
-            "warnings", "pending_deliveries", "counters", "last_synced_at", "created_at",
+            "warnings", "pending_deliveries", "badges", "counters", "last_synced_at", "created_at", "deleting",
         ]  # fmt: skip
 
     def get_has_auth_token(self, integration: CatalogIntegration) -> bool:
@@ -48,8 +50,16 @@ class IntegrationSerializer(serializers.ModelSerializer[CatalogIntegration]):
     def get_pending_deliveries(self, integration: CatalogIntegration) -> int:
         return integration.deliveries.filter(status=DeliveryStatus.PENDING).count()
 
+    def get_badges(self, integration: CatalogIntegration) -> dict[str, int]:
+        """How many badges it should show (`total`), and how many of them are `verified`, `repaired` and `contested`."""
+        return badge_counts([integration.id])[integration.id]._asdict()
+
     def get_warnings(self, integration: CatalogIntegration) -> list[str]:
         return diagnostics.warnings_of(integration)
+
+
+class DeletionOptions(serializers.Serializer[Any]):
+    retract_badges = serializers.BooleanField(default=False, help_text="Take the badges back, and only then delete it.")
 
 
 def _body_of_any_kind() -> Any:
@@ -91,8 +101,15 @@ class IntegrationViewSet(ServiceViewSet):
     def save(self, instance: CatalogIntegration, changes: object) -> None:
         integrations.save_integration(instance, changes)
 
-    def perform_destroy(self, instance: CatalogIntegration) -> None:
-        integrations.delete_integration(instance)
+    @extend_schema(parameters=[DeletionOptions], responses={202: IntegrationSerializer, 204: None})
+    def destroy(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        """Delete the integration. Its badges stay in the catalog, unless they are to be taken back first."""
+        integration, options = self.get_object(), DeletionOptions(data=request.query_params)
+        options.is_valid(raise_exception=True)
+        integrations.delete_integration(integration, **options.validated_data)
+        if options.validated_data["retract_badges"]:
+            return Response(self.get_serializer(integration).data, status=status.HTTP_202_ACCEPTED)
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(
         request=diagnostics.TrialInput,
@@ -109,6 +126,13 @@ class IntegrationViewSet(ServiceViewSet):
     def sync(self, request: Request, **_: Any) -> Response:
         """Start a run. If a run of the same kind is under way, return that one instead."""
         run = runs.start_run(self.get_object(), request.data)
+        return Response(RunSerializer(run).data, status=status.HTTP_202_ACCEPTED)
+
+    @extend_schema(request=runs.VerifyInput, responses={202: RunSerializer})
+    @action(detail=True, methods=["post"])
+    def verify(self, request: Request, **_: Any) -> Response:
+        """Start a run that reads the badges back, and repairs those that have drifted."""
+        run = runs.start_verify_run(self.get_object(), request.data)
         return Response(RunSerializer(run).data, status=status.HTTP_202_ACCEPTED)
 
     @extend_schema(

@@ -42,7 +42,7 @@ class Delivery(models.Model):
     asset_id = models.UUIDField()
     asset_name = models.TextField("asset")
     subject_id = models.UUIDField(null=True, help_text="The result or profile.")
-    run_id = models.UUIDField(null=True, help_text="The outbound run that queued it.")
+    run_id = models.UUIDField(null=True, help_text="The export or verify run that queued it.")
     snapshot = models.JSONField(null=True, help_text="Of a deleted asset.")
 
     status = models.CharField(max_length=10, choices=DeliveryStatus, default=DeliveryStatus.PENDING)
@@ -52,7 +52,6 @@ class Delivery(models.Model):
     unattributed_since = models.DateTimeField(null=True, help_text="It failed, and the fault may be its own or not.")
     handle = models.JSONField(null=True, help_text="Of the catalog's job that it waits for.")
     give_up_at = models.DateTimeField(null=True)
-    in_doubt_until = models.DateTimeField(null=True, help_text="A write timed out, and may yet be applied.")
 
     catalog_id = models.TextField(blank=True)
     error = models.TextField(blank=True)
@@ -87,35 +86,6 @@ class Delivery(models.Model):
     @property
     def delivered_at(self) -> datetime | None:
         return self.finished_at if self.status == DeliveryStatus.DELIVERED else None
-
-
-class Placement(models.Model):
-    """The record of what the hub wrote in one catalog for one asset.
-
-    Unlike a link, two assets can have their placements on one table.
-    """
-
-    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
-    integration = models.ForeignKey(CatalogIntegration, models.CASCADE, related_name="placements", db_index=False)
-    asset_id = models.UUIDField()
-    purpose = models.CharField(max_length=10, choices=Purpose)
-    catalog_id = models.TextField(blank=True)
-    memory = models.JSONField(default=dict, help_text="The connector's own.")
-    delivered_at = models.DateTimeField(null=True)
-    not_found = models.TextField(blank=True, help_text="Why the table was not found in the catalog.")
-    refusal = models.TextField(blank=True, help_text="Why the catalog refused the last write.")
-    in_doubt_until = models.DateTimeField(null=True, help_text="A write timed out, and may yet be applied.")
-
-    class Meta:
-        indexes = [models.Index(fields=["integration", "catalog_id"], name="placement_by_table")]
-        constraints = [
-            models.UniqueConstraint(
-                fields=["asset_id", "integration", "purpose"], name="one_placement_for_each_purpose"
-            )
-        ]
-
-    def __str__(self) -> str:
-        return self.catalog_id
 
 
 class StoreEntry(models.Model):

@@ -16,6 +16,7 @@ from tenants.models import Organization
 class Direction(models.TextChoices):
     INBOUND = "inbound"
     OUTBOUND = "outbound"
+    VERIFY = "verify"  # It reads the badges back.
 
 
 class IntegrationState(models.TextChoices):
@@ -40,6 +41,12 @@ class CatalogIntegration(Sealing, models.Model):
     sealed_secrets = models.TextField(editable=False, blank=True)
     secret_names = ArrayField(models.TextField(), default=list, editable=False)
     sealed_memory = models.TextField(editable=False, blank=True)
+    relink_after = models.UUIDField(
+        null=True,
+        editable=False,
+        help_text="The endpoint has changed, and the links of the assets after this id are yet to be confirmed.",
+    )
+    deleting = models.BooleanField(default=False, editable=False, help_text="It goes once its badges are taken back.")
     last_synced_at = models.DateTimeField(null=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
@@ -61,7 +68,11 @@ class CatalogIntegration(Sealing, models.Model):
 
     @property
     def capabilities(self) -> frozenset[Capability]:
-        return self.connector_class.capabilities(self.settings)
+        return frozenset() if self.deleting else self.connector_class.capabilities(self.settings)
+
+    @property
+    def verifies_by_itself(self) -> bool:
+        return Capability.VERIFY in self.capabilities and self.settings.verify_badges
 
     @property
     def _troubles(self) -> dict[IntegrationState, str]:

@@ -11,8 +11,9 @@ from integrations.connection.factory import connect
 from integrations.connection.log import IntegrationLog, as_catalog_error
 from integrations.connectors import connectors
 from integrations.connectors.base import NeedsPerson
-from integrations.models import CatalogIntegration
+from integrations.models import CatalogIntegration, Finding
 from integrations.setup.credentials import patched_secrets, stored_secrets
+from tenants.assets.models import DataAsset
 from tenants.inputs import ConnectorSettings, Input, parse
 
 TEST_SECONDS = 20
@@ -61,6 +62,7 @@ def warnings_of(integration: CatalogIntegration) -> list[str]:
         for name, value in needs[kind].items()
         if other.config.get(name) != value
     ]
+    warnings += filter(None, [contested_badges(integration)])
     try:
         with connect(integration) as connector:
             expires_at = connector.credentials_expire_at()
@@ -71,3 +73,17 @@ def warnings_of(integration: CatalogIntegration) -> list[str]:
         tense = "expired" if expires_at < timezone.now() else "expires"
         warnings.append(f"The token {tense} on {expires_at:%Y-%m-%d at %H:%M} UTC. Save a new one.")
     return warnings
+
+
+def contested_badges(integration: CatalogIntegration) -> str:
+    """Return what to tell an admin of the badges that are no longer repaired, or nothing if there is none."""
+    contested = integration.placements.filter(finding=Finding.CONTESTED).order_by("catalog_id")
+    if (first := contested.defer("memory").first()) is None:
+        return ""
+    asset = DataAsset.objects.only("name").filter(id=first.asset_id).first()
+    others = f" and {count:,} more" if (count := contested.count() - 1) else ""
+    return (
+        f"Something keeps changing the badge of {asset or first.catalog_id}{others} in {integration}, so the hub has "
+        f"stopped repairing {'them' if others else 'it'}. {first.finding_note} Stop what writes there, and then save "
+        "the integration."
+    )

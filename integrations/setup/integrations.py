@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Annotated, Any
+from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
@@ -12,16 +13,17 @@ from pydantic import Field, StringConstraints
 
 from integrations.connection.factory import address_policy, connect
 from integrations.connectors import connectors
-from integrations.connectors.base import Capability, InvalidSetting, Secrets, Settings
+from integrations.connectors.base import Capability, InvalidSetting, Publisher, Secrets, Settings
 from integrations.http.addresses import Blocked
-from integrations.models import CatalogIntegration, DeliveryStatus, Direction, Lane, RunStatus
+from integrations.models import CatalogIntegration, DeliveryStatus, Direction, Finding, Lane, RunStatus
 from integrations.setup.credentials import check_certificates, patched_secrets, stored_secrets
+from integrations.sync import deletion
 from integrations.sync.outbox import enqueue
+from integrations.sync.outbox.links import unconfirm_links
+from integrations.sync.worker import runs
 from integrations.sync.worker.wakeup import wake
-from tenants.assets.models import AssetLink, LinkState
+from tenants.assets.models import AssetLink
 from tenants.inputs import Conflict, ConnectorSettings, Input, patched
-
-SAME_CATALOG_HELP = "With a new endpoint: only the address has changed, so links and badges carry over."
 
 
 class IntegrationInput(Input):
@@ -31,30 +33,33 @@ class IntegrationInput(Input):
     secrets: ConnectorSettings | None = None
     config: ConnectorSettings = {}
     enabled: bool = True
-    same_catalog: bool = Field(False, description=SAME_CATALOG_HELP)
+    same_catalog: bool = Field(
+        False,
+        description="With a new endpoint: trust the links without reading them back, and go on with any run or job.",
+    )
 
 
 @transaction.atomic
 def save_integration(integration: CatalogIntegration, changes: object) -> None:
     """Validate and store a merge patch of the integration, and queue the badges that it affects.
 
-    Saving lifts any hold, so that work which waited for new credentials goes out at once. It starts no run.
+    Saving lifts any hold, so that work which waited for new credentials goes out at once, and contested badges
+    are repaired again. It starts no run.
     """
     old = None
     if not integration._state.adding:
-        # The lanes are locked before the integration, as in a turn, so that the two cannot deadlock.
-        list(integration.lanes.order_by("direction").select_for_update(no_key=True))
-        integration.refresh_from_db(from_queryset=CatalogIntegration.objects.select_for_update(no_key=True))
+        _lock(integration)
         old = CatalogIntegration.objects.get(id=integration.id)
     given = _apply(integration, changes)
     if old is None:
         _apply_needs_of_others(integration)
     moved = old is not None and _identity(old) != _identity(integration)
     if old and moved:
-        if given.same_catalog and _differs_only_in_address(old, integration):
+        only_the_address = _differs_only_in_address(old, integration)
+        if given.same_catalog and only_the_address:
             _readdress_links(old, integration)
         else:
-            _forget_catalog(integration)
+            _leave_catalog(integration, may_be_the_same=only_the_address)
     try:
         integration.save()
     except IntegrityError:
@@ -63,24 +68,45 @@ def save_integration(integration: CatalogIntegration, changes: object) -> None:
         ) from None
     if old and old.config != integration.config:  # An unchanged dataset may now be read differently.
         AssetLink.objects.filter(kind=integration.kind).exclude(fingerprint="").update(fingerprint="")
+    integration.placements.filter(finding=Finding.CONTESTED).update(repairs=0, verify_at=timezone.now())
     _reset_lanes(integration)
     _apply_needs_to_others(integration)
 
     enqueue.lock_integrations(integration.organization, to_change=True)
     badges_may_differ = old is None or moved or not old.enabled or _badge_settings(old) != _badge_settings(integration)
-    if integration.enabled and badges_may_differ and Capability.PUBLISH in integration.capabilities:
-        enqueue.queue_standings(integration)
-        if old and not old.enabled:  # The standings went first, so that no badge waits for the history.
-            enqueue.queue_missed_history(integration)
+    if not (integration.enabled and badges_may_differ):
+        return
+    if Capability.PUBLISH not in integration.capabilities:
+        enqueue.queue_withdrawals(integration)
+        return
+    enqueue.queue_standings(integration)
+    if old and not old.enabled:  # The standings went first, so that no badge waits for the history.
+        enqueue.queue_missed_history(integration)
 
 
 @transaction.atomic
-def delete_integration(integration: CatalogIntegration) -> None:
-    """Delete the integration. What it wrote stays in the catalog, and what it read stays on the assets."""
-    list(integration.lanes.order_by("direction").select_for_update())
-    _unconfirm_links(integration)
+def delete_integration(integration: CatalogIntegration, *, retract_badges: bool = False) -> None:
+    """Delete the integration, or with `retract_badges` have a worker delete it once its badges are taken back.
+
+    Meanwhile it does nothing else, and it is resumed if it was paused.
+    """
+    if not retract_badges:
+        deletion.delete_now(integration)
+        return
+    _lock(integration)
+    integration.deleting = integration.enabled = True
+    integration.save(update_fields=["deleting", "enabled"])
+    runs.fail_unfinished(integration, "The integration is being deleted.")
+    _reset_lanes(integration)
     enqueue.lock_integrations(integration.organization, to_change=True)
-    integration.delete()
+    enqueue.drop_all_but_retractions(integration)
+    enqueue.queue_withdrawals(integration)
+
+
+def _lock(integration: CatalogIntegration) -> None:
+    """Lock and reload the integration. Its lanes go first, as in a turn, so that the two cannot deadlock."""
+    list(integration.lanes.order_by("direction").select_for_update(no_key=True))
+    integration.refresh_from_db(from_queryset=CatalogIntegration.objects.select_for_update(no_key=True))
 
 
 def _apply(integration: CatalogIntegration, changes: object) -> IntegrationInput:
@@ -151,20 +177,22 @@ def _readdress_links(old: CatalogIntegration, new: CatalogIntegration) -> None:
     under_old.update(url=Concat(Value(new.endpoint), Substr("url", len(old.endpoint) + 1)))
 
 
-def _forget_catalog(integration: CatalogIntegration) -> None:
-    """Drop the state that belongs to the previous catalog, and fail the runs that were under way in it."""
+def _leave_catalog(integration: CatalogIntegration, *, may_be_the_same: bool) -> None:
+    """Drop the state that belongs to the previous catalog, and fail the runs that were under way in it.
+
+    If the new one may be the same catalog, the placements stay until a worker has tried their ids there.
+    """
     integration.sealed_memory = ""
-    integration.placements.all().delete()
+    if may_be_the_same and issubclass(integration.connector_class, Publisher):
+        integration.relink_after = UUID(int=0)
+        integration.placements.update(verify_at=None, verified_at=None, finding=Finding.NONE)
+    else:
+        integration.relink_after = None
+        integration.placements.all().delete()
     integration.deliveries.filter(status=DeliveryStatus.PENDING).update(handle=None, give_up_at=None)
     integration.lanes.update(cursor=None)
-    integration.runs.filter(finished_at=None).update(
-        status=RunStatus.FAILED, finished_at=timezone.now(), error="The integration was pointed at another catalog."
-    )
-    _unconfirm_links(integration)
-
-
-def _unconfirm_links(integration: CatalogIntegration) -> None:
-    AssetLink.objects.filter(kind=integration.kind).update(state=LinkState.UNCONFIRMED, url="")
+    runs.fail_unfinished(integration, "The integration was pointed at another catalog.")
+    unconfirm_links(integration)
 
 
 def _reset_lanes(integration: CatalogIntegration) -> None:

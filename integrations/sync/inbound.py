@@ -10,6 +10,7 @@ from django.utils import timezone
 from integrations.models import Direction
 from integrations.sync.discover.change_feed import ChangeFeed
 from integrations.sync.discover.full_scan import FullScan
+from integrations.sync.relinking import confirm_links
 from integrations.sync.worker.turn import Turn, run_turn
 from integrations.sync.worker.wakeup import wake_follower
 
@@ -33,6 +34,8 @@ def take_polling_turn(integration_id: UUID) -> None:
 
 
 def _read(turn: Turn) -> None:
+    if not confirm_links(turn):
+        return
     if turn.run:
         with ChangeFeed(turn).polling_meanwhile() if _poll_is_due(turn) else nullcontext():
             FullScan(turn, turn.run).advance()
@@ -42,7 +45,7 @@ def _read(turn: Turn) -> None:
 
 def _poll(turn: Turn) -> None:
     # A full scan that was queued meanwhile is woken in its own pool as this turn ends.
-    if _poll_is_due(turn) and not turn.run:
+    if _poll_is_due(turn) and not turn.run and confirm_links(turn):
         ChangeFeed(turn).advance()
 
 

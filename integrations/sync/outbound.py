@@ -3,11 +3,13 @@
 from uuid import UUID
 
 from integrations.models import Direction, Purpose
+from integrations.sync.deletion import delete_once_withdrawn
 from integrations.sync.export.run import advance_run, export_metadata
 from integrations.sync.outbox.claim import claim
 from integrations.sync.publish.badges import publish_badges
 from integrations.sync.publish.in_doubt import resend_after_lost_lease
 from integrations.sync.publish.profiles import publish_profiles
+from integrations.sync.relinking import confirm_links
 from integrations.sync.worker.turn import LeaseLost, Turn, run_turn
 
 # Each returns whether the lane may go on at once.
@@ -15,7 +17,14 @@ SENDERS = {Purpose.BADGE: publish_badges, Purpose.PROFILE: publish_profiles, Pur
 
 
 def take_turn(integration_id: UUID) -> None:
-    run_turn(integration_id, Direction.OUTBOUND, _send_due)
+    run_turn(integration_id, Direction.OUTBOUND, _work)
+
+
+def _work(turn: Turn) -> None:
+    if confirm_links(turn):
+        _send_due(turn)
+        if turn.integration.deleting:
+            delete_once_withdrawn(turn)
 
 
 def _send_due(turn: Turn) -> None:

@@ -28,6 +28,8 @@ MAX_FAILURES_AT_THE_START, MAX_FAILURES_UNDER_WAY = 5, 8
 MAX_FAILURES_AT_UNREADABLE_CHANGES = 4
 # A write that timed out may still be applied for this long.
 IN_DOUBT_FOR = timedelta(minutes=5)
+# A catalog's index may lag this far behind a write, so a newer badge is not read back.
+INDEX_LAG = timedelta(seconds=60)
 
 
 def back_off(

@@ -166,6 +166,7 @@ class EventType(models.TextChoices):
     WAIVER_STARTED = "waiver_started"
     WAIVER_ENDED = "waiver_ended"
     VALIDITY_CHANGED = "validity_changed"
+    BADGE_REPAIRED = "badge_repaired"
 
 
 class AssetEvent(models.Model):

@@ -1,3 +1,6 @@
+from datetime import timedelta
+
+from django.db.models import F
 from django.utils import timezone
 
 
@@ -11,8 +14,8 @@ class Worker:
 
         due = [lane for lane in lanes_with_work().order_by("direction") if lane.due_at <= timezone.now()]
         for lane in due:
-            task = tasks.emit_to_catalog if lane.direction == "outbound" else tasks.run_inbound_for_integration
-            task(str(lane.integration_id))
+            task = {"outbound": tasks.emit_to_catalog, "verify": tasks.verify_badges}.get(lane.direction)
+            (task or tasks.run_inbound_for_integration)(str(lane.integration_id))
         # A lane that follows changes always has work, so only its runs count.
         return any(not lane.follows or lane.integration.runs.filter(finished_at=None).exists() for lane in due)
 
@@ -31,6 +34,23 @@ class Worker:
         Lane.objects.filter(not_before__gt=now).update(not_before=now)
         Lane.objects.filter(poll_at__gt=now).update(poll_at=now)
         Delivery.objects.filter(status="pending", due_at__gt=now).update(due_at=now)
+
+    def let_the_index_catch_up(self, minutes=1):
+        """As if so long had passed since each badge was written."""
+        from integrations.models import Delivery, Placement
+
+        passed = timedelta(minutes=minutes)
+        times = ("delivered_at", "verify_at", "in_doubt_until", "repaired_at", "verified_at")
+        Placement.objects.update(**{name: F(name) - passed for name in times})
+        Delivery.objects.update(finished_at=F("finished_at") - passed)
+
+    def verify(self, api, integration, **options):
+        """Run a verify run a minute from now, and return it."""
+        from integrations.models import Placement
+
+        self.let_the_index_catch_up()
+        Placement.objects.update(verify_at=None)  # Or the run would find that done which was due.
+        return self.sync(api, integration, direction="verify", **options)
 
     def settle(self, rounds=12):
         """Drain, and let time pass, a number of times."""

@@ -13,7 +13,16 @@ from django.utils import timezone
 from catalog_hub.operations.models import AlertChannel, Notice, Watch
 from integrations.connection.factory import connect
 from integrations.connectors.base import NeedsPerson
-from integrations.models import CatalogIntegration, DeliveryStatus, IntegrationState, Lane, RunStatus, SyncRun
+from integrations.models import (
+    CatalogIntegration,
+    DeliveryStatus,
+    Finding,
+    IntegrationState,
+    Lane,
+    Placement,
+    RunStatus,
+    SyncRun,
+)
 from integrations.setup import diagnostics
 from integrations.sync.worker.runs import directions_of
 from tenants.models import Organization
@@ -33,7 +42,11 @@ def integrations_to_review() -> list[UUID]:
     newly_failing = Q(watch__trouble_since=None) & Exists(lanes.filter(_alarming(now)))
     may_have_recovered = Q(watch__trouble_since__isnull=False) & ~Exists(lanes.exclude(error="", poll_error=""))
     is_due = Q(watch=None) | Q(watch__review_at__lte=now)
-    return list(_watched().filter(newly_failing | may_have_recovered | is_due).values_list("id", flat=True))
+    is_contested = Exists(Placement.objects.filter(integration=OuterRef("id"), finding=Finding.CONTESTED))
+    contest_changed = Q(watch__contested_announced=~is_contested)
+    return list(
+        _watched().filter(newly_failing | may_have_recovered | contest_changed | is_due).values_list("id", flat=True)
+    )
 
 
 def review(integration_id: UUID) -> AlertChannel | None:
@@ -48,6 +61,7 @@ def review(integration_id: UUID) -> AlertChannel | None:
         news = [
             _review_trouble(integration, watch, now),
             _review_partial_runs(integration, watch),
+            _review_contested_badges(integration, watch),
             _review_expiry(integration, watch, now),
         ]
     return channel if any(news) else None
@@ -74,7 +88,9 @@ def close_alerts(instance: CatalogIntegration, origin: object, **_: Any) -> None
     if isinstance(origin, Organization):  # Its alert channel goes too.
         return
     watch = Watch.objects.select_for_update().filter(integration=instance).first()
-    if watch and (watch.trouble_since or watch.expiry_announced or watch.partial_announced):
+    if watch and (
+        watch.trouble_since or watch.expiry_announced or watch.partial_announced or watch.contested_announced
+    ):
         _queue(instance, "all_clear", f"{instance} was deleted", "Its alerts are closed.", page="")
 
 
@@ -133,6 +149,14 @@ def _review_partial_runs(integration: CatalogIntegration, watch: Watch) -> bool:
             )
     headline = f"{integration} syncs in full again"
     return watch.partial_announced and _announce(watch, "partial_announced", False, headline)
+
+
+def _review_contested_badges(integration: CatalogIntegration, watch: Watch) -> bool:
+    if detail := diagnostics.contested_badges(integration):
+        headline = f"Badges keep being changed in {integration}"
+        return not watch.contested_announced and _announce(watch, "contested_announced", True, headline, detail)
+    headline = f"No badge in {integration} is contested any more"
+    return watch.contested_announced and _announce(watch, "contested_announced", False, headline)
 
 
 def _review_expiry(integration: CatalogIntegration, watch: Watch, now: datetime) -> bool:

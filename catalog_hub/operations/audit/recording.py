@@ -40,7 +40,7 @@ class Audited:
 
 AUDITED: dict[type[Model], Audited] = {
     CatalogIntegration: Audited(
-        AuditSubject.INTEGRATION, frozenset({"endpoint", "enabled", "config", "sealed_secrets"})
+        AuditSubject.INTEGRATION, frozenset({"endpoint", "enabled", "config", "sealed_secrets", "deleting"})
     ),
     Membership: Audited(AuditSubject.MEMBER, frozenset({"role", "accepted_at"})),
     ApiToken: Audited(
@@ -183,6 +183,8 @@ def _record_row(row: Any, action: AuditAction, changes: dict[str, Any] | None = 
 
 def _values(row: Any) -> dict[str, Any]:
     values = {field: getattr(row, field) for field in AUDITED[type(row)].fields}
+    if not values.get("deleting"):  # Only its being set is news.
+        values.pop("deleting", None)
     for name, value in values.pop("config", {}).items():
         # A free-form block, such as a Kafka client's properties, is where a password would be pasted by mistake.
         is_plain = not isinstance(value, dict | list) and len(str(value)) <= LONGEST_QUOTED_SETTING

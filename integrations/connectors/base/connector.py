@@ -62,6 +62,7 @@ class Settings(Strict):
         False, title="Disable SSL verification", description="Accept any certificate. For trials only."
     )
     warnings_fail: bool = Field(False, description="Show a check that only warned as failed.")
+    verify_badges: bool = Field(True, description="Read the badges back each day, and repair those that have drifted.")
     logging_level: Literal["info", "debug"] = Field("info", description="Of each run's activity log.")
 
 

@@ -7,7 +7,7 @@ only an assertion's `description` and an event's `nativeResults`, so those hold 
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ from integrations.connectors.base import Check, Profile, Run, Standing, Table
 from integrations.connectors.datahub import urns
 
 RESULT_TYPES = {"failed": "FAILURE", "errored": "ERROR", "warned": "SUCCESS", "passed": "SUCCESS"}
+TOOL = "Catalog Hub"
 WHOLE_TABLE = {"type": "FULL_TABLE", "partition": "FULL_TABLE_SNAPSHOT"}
 SYNC_MARKER = {"emitModeMarker": "sync"}
 MAX_RULES_LENGTH = 100_000
@@ -81,7 +82,7 @@ def assertion_info(urn: str, dataset_urn: str, key: str, checks: Sequence[Check]
         "description": _title(checks),
         "source": {"type": "EXTERNAL"},
         "externalUrl": url,
-        "customAssertion": {"type": "Catalog Hub", "entity": dataset_urn, "logic": "\n".join(logic)},
+        "customAssertion": {"type": TOOL, "entity": dataset_urn, "logic": "\n".join(logic)},
         "customProperties": {"assertion_key": key, "rules": f"[{', '.join(rules)}]"},
     }
     return Proposal(urn, "assertionInfo", value)
@@ -129,6 +130,12 @@ def run_event(urn: str, dataset_urn: str, shown: Run | Standing) -> Proposal:
     run_id = shown.run_id if isinstance(shown, Run) else f"{event_id(shown)}-{urn[-8:]}"
     value = _event(urn, dataset_urn, millis(shown.at), run_id, event_id(shown), result)
     return Proposal(urn, "assertionRunEvent", value, wants_sync(shown))
+
+
+def restated(event: Proposal, at: int) -> Proposal:
+    """Return the event again at a later time, to outdate one that the hub did not write."""
+    ids = {"runId": f"standing-{at}-{event.urn[-8:]}", "messageId": f"standing-{at}"}
+    return replace(event, value=event.value | ids | {"timestampMillis": at})
 
 
 def check_event(urn: str, table: Table, run_id: str, at: int, check: Check) -> Proposal:

@@ -10,6 +10,17 @@ from integrations.connectors.datahub import aspects, urns
 from integrations.connectors.datahub.aspects import Proposal
 from integrations.connectors.datahub.settings import DataHubSettings
 
+# DataHub's badge reads no more of a dataset's assertions, so one beyond these could fail unseen.
+MAX_COUNTED_ASSERTIONS = 500
+
+
+class Expected(NamedTuple):
+    """What an assertion's newest event should be."""
+
+    label: str  # This tells it from the table's other assertions, as the start of a phrase.
+    result: str
+    at: int  # It may be later, but not earlier.
+
 
 class Plan(NamedTuple):
     proposals: list[Proposal]
@@ -19,15 +30,20 @@ class Plan(NamedTuple):
 class PerAsset:
     """This layout gives an asset one assertion, whose events are its results and whose newest event is its standing.
 
-    Memory keeps the id of that newest event as `shown`.
+    Memory keeps the id of that newest event as `shown`. If someone else's event was seen to be later still, `newest`
+    has the time and type that the standing must outdate.
     """
 
     def __init__(self, settings: DataHubSettings) -> None:
         self.settings = settings
 
     def urns(self, table: Table, standing: Standing) -> list[str]:
-        literal = self.settings.assertion_urn == "literal"
-        return [urns.assertion(table.catalog_id, urns.assertion_key(table), literal=literal)]
+        return [asset_assertion(table, self.settings)]
+
+    def expected(self, table: Table, standing: Standing) -> dict[str, Expected]:
+        present = self._present(standing)
+        expected = Expected("the ", aspects.RESULT_TYPES[present.verdict], aspects.millis(present.at))
+        return {asset_assertion(table, self.settings): expected}
 
     def plan(self, update: Update, standing: Standing) -> Plan:
         table, shown = update.table, update.memory.get("shown")
@@ -45,7 +61,13 @@ class PerAsset:
             for id, each in events.items()
             if update.resend or id != shown
         ]
-        return Plan(proposals, {"assertions": [urn], "shown": aspects.event_id(present)})
+        memory = {"assertions": [urn], "shown": aspects.event_id(present)}
+        if later := update.memory.get("newest", {}).get(urn):
+            at, result = _outdating(aspects.millis(present.at), aspects.RESULT_TYPES[present.verdict], [later])
+            if at > aspects.millis(present.at):
+                proposals.append(aspects.restated(aspects.run_event(urn, table.catalog_id, present), at))
+                return Plan(proposals, memory | {"newest": {urn: [at, result]}})
+        return Plan(proposals, memory)
 
     def _present(self, standing: Standing) -> Run | Standing:
         """Return the run or the standing that the assertion's newest event must show."""
@@ -61,6 +83,14 @@ class PerCheck:
 
     def urns(self, table: Table, standing: Standing) -> list[str]:
         return [self._urn(table, check) for check in standing.worst_of_each_key]
+
+    def expected(self, table: Table, standing: Standing) -> dict[str, Expected]:
+        return {
+            self._urn(table, check): Expected(
+                f"{check.validation}: {check.key}'s ", self._type(check), aspects.millis(check.at)
+            )
+            for check in standing.worst_of_each_key
+        }
 
     def plan(self, update: Update, standing: Standing) -> Plan:
         outcomes: dict[tuple[str, str], list[Check]] = defaultdict(list)
@@ -81,14 +111,9 @@ class PerCheck:
         return Plan(proposals, {"assertions": list(newest), "newest": newest})
 
     def _newest(self, present: Check, news: list[Check], before: list[Any] | None) -> list[Any]:
-        """Return the time and type of the event that must be the assertion's newest.
-
-        DataHub has no rule for a tie, so that event is at least 1 ms later than any that differs from it.
-        """
-        shown = self._type(present)
         others: list[list[Any]] = [before] if before else []
         others += [[aspects.millis(each.at), self._type(each)] for each in news]
-        return [max([aspects.millis(present.at), *(at + (type != shown) for at, type in others)]), shown]
+        return _outdating(aspects.millis(present.at), self._type(present), others)
 
     def _definition(self, urn: str, table: Table, check: Check, in_full: bool) -> list[Proposal]:
         info = aspects.check_info(urn, table.catalog_id, urns.assertion_key(table), check, table.hub_url)
@@ -108,3 +133,25 @@ class PerCheck:
 
     def _urn(self, table: Table, check: Check) -> str:
         return urns.assertion(table.catalog_id, json.dumps([urns.assertion_key(table), check.validation, check.key]))
+
+
+def layout_for(settings: DataHubSettings, standing: Standing) -> PerAsset | PerCheck:
+    """Choose a table's assertions. A table with more checks than the badge counts gets a single one."""
+    if settings.assertions == "asset":
+        return PerAsset(settings)
+    if standing.total <= MAX_COUNTED_ASSERTIONS:
+        return PerCheck()
+    return PerAsset(settings.model_copy(update={"badge": "standing", "assertion_urn": "hashed"}))
+
+
+def asset_assertion(table: Table, settings: DataHubSettings) -> str:
+    """Return the URN of the one assertion that stands for a whole asset."""
+    return urns.assertion(table.catalog_id, urns.assertion_key(table), literal=settings.assertion_urn == "literal")
+
+
+def _outdating(at: int, result: str, others: list[list[Any]]) -> list[Any]:
+    """Return the time and type of the event that makes `result` an assertion's newest, given its other events.
+
+    DataHub has no rule for a tie, so that event is at least 1 ms later than any that differs from it.
+    """
+    return [max([at, *(other_at + (other != result) for other_at, other in others)]), result]

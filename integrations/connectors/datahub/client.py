@@ -2,14 +2,16 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from django.utils.functional import cached_property
+from more_itertools import chunked
 
 from integrations.connectors.base import Context, NeedsPerson, Refused
-from integrations.connectors.base.replies import object_with_any
+from integrations.connectors.base.replies import foreign_reply, object_with_any
 from integrations.connectors.datahub.endpoints import gms_behind
 from integrations.connectors.datahub.settings import DataHubSettings
 from integrations.http.reply import Reply
@@ -21,6 +23,7 @@ VERSION = "{ appConfig { appVersion } }"
 # DataHub Cloud's releases are numbered 0.3, and are not old.
 BEFORE_1_0 = re.compile(r"v?0\.(8|9|1\d)\.")
 TOO_OLD = "DataHub {} is too old for the hub to read its datasets. Upgrade it to 1.0 or later."
+URNS_AT_A_TIME = 200
 NO_ENDPOINT = "This integration has no endpoint, so it cannot read from DataHub. Add the address of GMS."
 
 
@@ -85,6 +88,28 @@ class DataHubClient:
                 return answer
             self._lacking.add(newer_fields)
         return self.graphql(query.replace(newer_fields, ""), **variables)
+
+    def aspects_of(self, urns: Sequence[str], names: Sequence[str]) -> tuple[dict[str, Any], dict[str, str]]:
+        """Return the assertions' aspects by URN and name, and why each URN that could not be read was refused.
+
+        A timeseries gives its newest value. One URN that is malformed or closed to us spoils its whole request.
+        """
+        if self.lacks_endpoint:
+            return {}, dict.fromkeys(urns, NO_ENDPOINT)
+        found: dict[str, Any] = {}
+        refused: dict[str, str] = {}
+        for some in chunked(urns, URNS_AT_A_TIME):
+            body = json.dumps([{"urn": urn, **{name: {} for name in names}} for urn in some])
+            reply = self.request("POST", "/openapi/v3/entity/assertion/batchGet", data=body)
+            if reply.status in (400, 403, 404):
+                refused |= dict.fromkeys(some, f"DataHub answered HTTP {reply.status}. {reply.detail}".strip())
+            elif isinstance(entities := reply.raise_for_status().json(), list):
+                found |= {
+                    each["urn"]: {name: each[name]["value"] for name in names if name in each} for each in entities
+                }
+            else:
+                raise foreign_reply(reply, "GMS's", "list")
+        return found, refused
 
     def describe(self) -> str:
         """Say which DataHub this is and whose token we hold, which also proves that the token works."""

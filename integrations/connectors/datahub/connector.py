@@ -22,13 +22,17 @@ from integrations.connectors.base import (
     Page,
     ProfileUpdate,
     Publisher,
+    Reading,
     RequiredFacts,
     Secrets,
     Source,
     Subject,
     Table,
+    Taken,
     Unmatched,
+    Unreadable,
     Update,
+    Verifier,
     register,
 )
 from integrations.connectors.datahub import endpoints, events, recipes, tokens, urns
@@ -45,10 +49,11 @@ from integrations.connectors.datahub.publish import DataHubPublisher
 from integrations.connectors.datahub.rest import RestSink
 from integrations.connectors.datahub.settings import DataHubAssetSettings, DataHubSecrets, DataHubSettings
 from integrations.connectors.datahub.sink import Sink
+from integrations.connectors.datahub.verify import DataHubVerifier
 
 
 @register
-class DataHub(Connector[DataHubSettings], Publisher, Discoverer, Follower, Checker):
+class DataHub(Connector[DataHubSettings], Publisher, Verifier, Discoverer, Follower, Checker):
     """The connector reads through `client` and writes to `sink`. The `transport` setting decides what those are."""
 
     kind = "datahub"
@@ -77,7 +82,9 @@ class DataHub(Connector[DataHubSettings], Publisher, Discoverer, Follower, Check
 
     @classmethod
     def capabilities(cls, settings: DataHubSettings) -> frozenset[Capability]:
-        always = frozenset({Capability.PUBLISH, Capability.PROFILE, Capability.DISCOVER, Capability.CHECK})
+        always = frozenset(
+            {Capability.PUBLISH, Capability.VERIFY, Capability.PROFILE, Capability.DISCOVER, Capability.CHECK}
+        )
         if settings.transport == "lite":
             return always | {Capability.DOWNLOAD}
         return always | {Capability.FOLLOW} if settings.follow_changes else always
@@ -155,6 +162,9 @@ class DataHub(Connector[DataHubSettings], Publisher, Discoverer, Follower, Check
 
     def publish_profiles(self, updates: Sequence[ProfileUpdate]) -> Sequence[Outcome]:
         return self._publisher.publish_profiles(updates)
+
+    def read_badges(self, updates: Sequence[Update]) -> Sequence[Reading | Unreadable | Taken]:
+        return DataHubVerifier(self.client, self.settings).read_badges(updates)
 
     def read_page(self, cursor: Any) -> Page:
         return self._discoverer.read_page(cursor)

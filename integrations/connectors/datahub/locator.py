@@ -8,10 +8,9 @@ from more_itertools import chunked
 from integrations.connectors.base import Location, Table, Temporary, Unmatched
 from integrations.connectors.datahub import urns
 from integrations.connectors.datahub.answers import is_live
-from integrations.connectors.datahub.client import DataHubClient
+from integrations.connectors.datahub.client import URNS_AT_A_TIME, DataHubClient
 from integrations.connectors.datahub.sink import Sink
 
-URNS_AT_A_TIME = 200
 EXISTING = """query Existing($urns: [String!]!) {
   entities(urns: $urns) { urn ... on Dataset { exists status { removed } } } }"""
 

@@ -3,15 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from integrations.connectors.base import Done, Outcome, ProfileUpdate, ServerFault, Standing, Table, Unmatched, Update
+from integrations.connectors.base import Done, Outcome, ProfileUpdate, ServerFault, Table, Unmatched, Update
 from integrations.connectors.datahub import aspects
-from integrations.connectors.datahub.assertions import PerAsset, PerCheck, Plan
+from integrations.connectors.datahub.assertions import Plan, layout_for
 from integrations.connectors.datahub.locator import DataHubLocator
 from integrations.connectors.datahub.settings import DataHubSettings
 from integrations.connectors.datahub.sink import Sink
-
-# DataHub's badge reads no more of a dataset's assertions, so one beyond these could fail unseen.
-MAX_COUNTED_ASSERTIONS = 500
 
 
 class DataHubPublisher:
@@ -22,21 +19,24 @@ class DataHubPublisher:
 
     def intend(self, update: Update) -> Mapping[str, Any]:
         made = update.memory.get("assertions", [])
-        wanted = self._layout(update.standing).urns(update.table, update.standing) if update.standing else []
+        wanted = (
+            layout_for(self.settings, update.standing).urns(update.table, update.standing) if update.standing else []
+        )
         if set(wanted) <= set(made):
             return update.memory
         return {"assertions": list(dict.fromkeys(made + wanted)), "newest": update.memory.get("newest", {})}
 
     def publish(self, updates: Sequence[Update]) -> Sequence[Outcome]:
         plans = [
-            self._layout(each.standing).plan(each, each.standing) if each.standing else Plan([], {}) for each in updates
+            layout_for(self.settings, each.standing).plan(each, each.standing) if each.standing else Plan([], {})
+            for each in updates
         ]
         self.sink.write([proposal for plan in plans for proposal in plan.proposals])
         # Deleting comes after writing, so that a failing dataset is never without a failing assertion.
         made = {urn for update in updates for urn in update.memory.get("assertions", ())}
         if unwanted := made.difference(*(plan.memory.get("assertions", ()) for plan in plans)):
             self.sink.delete(sorted(unwanted))
-        return [Done(memory=plan.memory) for plan in plans]
+        return [Done(memory=plan.memory, queued=self.sink.queues_writes()) for plan in plans]
 
     def publish_profiles(self, updates: Sequence[ProfileUpdate]) -> Sequence[Outcome]:
         """Send the profiles of the datasets that DataHub has.
@@ -55,14 +55,6 @@ class DataHubPublisher:
             ]
         )
         return [Done() if each.table.catalog_id in found.pages else _not_there(each.table) for each in updates]
-
-    def _layout(self, standing: Standing) -> PerAsset | PerCheck:
-        """Choose a table's assertions. A table with more checks than the badge counts gets a single one."""
-        if self.settings.assertions == "asset":
-            return PerAsset(self.settings)
-        if standing.total <= MAX_COUNTED_ASSERTIONS:
-            return PerCheck()
-        return PerAsset(self.settings.model_copy(update={"badge": "standing", "assertion_urn": "hashed"}))
 
 
 def _not_there(table: Table) -> Unmatched:

@@ -39,6 +39,9 @@ class RestSink(Sink):
             if reply.status not in (400, 422):  # DataHub never stored a URN that it refuses.
                 self._confirm(reply)
 
+    def queues_writes(self) -> bool:
+        return self.settings.mode.startswith("ASYNC")
+
     def test(self) -> list[str]:
         return privileges.warnings(self.client)
 
@@ -55,7 +58,7 @@ class RestSink(Sink):
         return True
 
     def _post(self, action: str, members: str, marked_sync: bool) -> Reply:
-        queued = self.settings.mode.startswith("ASYNC") and not (marked_sync and self.settings.respect_mcp_sync_marker)
+        queued = self.queues_writes() and not (marked_sync and self.settings.respect_mcp_sync_marker)
         body = f'{{{members}, "async": "{"true" if queued else "false"}"}}'
         return self.client.request("POST", f"/aspects?action={action}", data=body)
 

@@ -20,6 +20,10 @@ class Sink(ABC):
     def delete(self, urns: Sequence[str]) -> None:
         """Delete these for good, since a soft-deleted assertion still counts against its dataset's health."""
 
+    def queues_writes(self) -> bool:
+        """Say whether a write that was acknowledged may still be refused, without our hearing of it."""
+        return False
+
     def works_without_gms(self) -> bool:
         return False
 

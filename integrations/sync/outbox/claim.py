@@ -26,6 +26,7 @@ class DeliveryGroup:
     # Each delivery is an event of its own. Otherwise the newest stands for them all.
     itemized: bool
     tried_before: bool
+    takes_back: bool = False  # The asset has no standing, so the write removes its badge.
 
     @property
     def asset_id(self) -> UUID:

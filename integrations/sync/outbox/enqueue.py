@@ -65,18 +65,33 @@ def _supersede_untried(
 ) -> None:
     """Supersede the waiting deliveries of this kind. One that was tried stays: it may have been applied."""
     untried = integration.deliveries.filter(
-        asset_id__in=asset_ids, kind=kind, status=DeliveryStatus.PENDING, attempts=0, run_id=None, in_doubt_until=None
+        asset_id__in=asset_ids, kind=kind, status=DeliveryStatus.PENDING, attempts=0, run_id=None
     )
     unlocked = untried.select_for_update(skip_locked=True, of=["self"]).values("id")
     Delivery.objects.filter(id__in=unlocked).update(status=DeliveryStatus.SUPERSEDED, finished_at=now)
 
 
-def queue_standings(integration: CatalogIntegration, asset_ids: Sequence[UUID] | None = None) -> None:
+def queue_standings(integration: CatalogIntegration, asset_ids: Iterable[UUID] | None = None) -> None:
     """Queue the standing of these assets, or of all. Those that have never had a result are left out."""
     assets = DataAsset.objects.exclude(standing_at=None)
     if asset_ids is not None:
         assets = assets.filter(id__in=asset_ids)
     queue(integration, DeliveryKind.STANDING, ((id, name, None) for id, name in assets.values_list("id", "name")))
+
+
+def queue_withdrawals(integration: CatalogIntegration) -> None:
+    """Queue every asset that may have a badge, for an integration that has stopped publishing and so removes them."""
+    placed = integration.placements.filter(purpose=Purpose.BADGE, taken_back=False).exclude(catalog_id="")
+    queue_standings(integration, placed.values_list("asset_id", flat=True))
+
+
+def drop_all_but_retractions(integration: CatalogIntegration) -> None:
+    """Supersede all undelivered work, except what takes a badge back and the jobs that this must wait for."""
+    undelivered = integration.deliveries.exclude(status__in=[DeliveryStatus.DELIVERED, DeliveryStatus.SUPERSEDED])
+    send_again(integration, undelivered.filter(kind=DeliveryKind.RETRACT, status=DeliveryStatus.FAILED))
+    undelivered.exclude(kind=DeliveryKind.RETRACT).exclude(
+        handle__isnull=False, kind__in=[DeliveryKind.RESULT, DeliveryKind.STANDING]
+    ).update(status=DeliveryStatus.SUPERSEDED, finished_at=timezone.now())
 
 
 def queue_missed_history(integration: CatalogIntegration) -> None:

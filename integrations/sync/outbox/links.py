@@ -66,6 +66,11 @@ class LinkChanges:
         bulk.insert_missing(new)
 
 
+def unconfirm_links(integration: CatalogIntegration) -> None:
+    """Mark the links of the integration's kind as guesses, since the catalog that confirmed them is no longer used."""
+    AssetLink.objects.filter(kind=integration.kind).update(state=LinkState.UNCONFIRMED, url="")
+
+
 def _changes_the_link(location: Location, link: AssetLink | None) -> bool:
     if link is None:
         return True

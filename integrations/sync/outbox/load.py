@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from integrations.models import Delivery, Purpose
+from integrations.models import Delivery, Placement, Purpose
 from tenants import bulk
 from tenants.assets.models import DataAsset
 from tenants.quality.models import ProfileRun, Validation, ValidationResult
@@ -35,6 +35,16 @@ def first_that_fit(due: list[Delivery], *, with_results: bool) -> list[Delivery]
             yield size
 
     return next(batches_by_size(due, measure)) if len(due) > 1 else due
+
+
+def first_standings_that_fit(placements: list[Placement]) -> list[Placement]:
+    """Return the first placements whose assets' standings fit, and at least one if there is any."""
+
+    def measure(some: list[Placement]) -> Iterator[int]:
+        sizes = _sizes(Validation.objects.all(), "asset_id", {each.asset_id for each in some}, "stored_history")
+        return (2 * sizes[each.asset_id] for each in some)  # The newest result is loaded too.
+
+    return next(batches_by_size(placements, measure), [])
 
 
 def _sizes(rows: QuerySet[Any], key: str, ids: set[UUID], field: str) -> Counter[UUID | None]:

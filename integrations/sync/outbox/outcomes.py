@@ -20,10 +20,19 @@ from integrations.sync.worker.turn import Turn
 from tenants import bulk
 
 DELIVERY_FIELDS = (
-    "status", "due_at", "server_errors", "unattributed_since", "handle", "give_up_at", "in_doubt_until", "catalog_id",
-    "error", "finished_at",
+    "status", "due_at", "server_errors", "unattributed_since", "handle", "give_up_at", "catalog_id", "error",
+    "finished_at",
 )  # fmt: skip
-PLACEMENT_FIELDS = ("catalog_id", "memory", "delivered_at", "not_found", "refusal", "in_doubt_until")
+PLACEMENT_FIELDS = (
+    "catalog_id",
+    "memory",
+    "delivered_at",
+    "not_found",
+    "refusal",
+    "in_doubt_until",
+    "taken_back",
+    "verify_at",
+)
 WARNINGS_KEPT = 10
 
 
@@ -165,7 +174,9 @@ class OutcomeRecorder:
             self.links.found[group.asset_id] = done.location
             placement.catalog_id, placement.not_found = done.location.id, done.location.note
         self._finish(group, group.deliveries if group.itemized else [group.newest], DeliveryStatus.DELIVERED)
-        placement.delivered_at, placement.refusal = timezone.now(), ""
+        placement.delivered_at, placement.refusal, placement.taken_back = timezone.now(), "", group.takes_back
+        if done.queued or placement.in_doubt_until or placement.finding or placement.verify_at:
+            placement.verify_at = placement.delivered_at + retry_policy.INDEX_LAG
 
         for warning in done.warnings:
             self.turn.log.warning(warning)

@@ -14,6 +14,7 @@ from integrations.models import (
     DeliveryKind,
     DeliveryStatus,
     Direction,
+    Finding,
     Placement,
     Purpose,
 )
@@ -28,6 +29,7 @@ class BadgeStatus:
     state: str | None  # The state of the link.
     last_delivered_at: datetime | None
     reason: str | None  # None if the badge is there and up to date.
+    verified_at: datetime | None = None
 
 
 def badge_statuses(organization: Organization, assets: Sequence[DataAsset]) -> dict[UUID, dict[str, BadgeStatus]]:
@@ -40,7 +42,6 @@ def badge_statuses(organization: Organization, assets: Sequence[DataAsset]) -> d
         for each in Placement.objects.filter(asset_id__in=ids, integration__in=integrations).defer("memory")
     }
     pending = Delivery.objects.filter(asset_id__in=ids, integration__in=integrations, status=DeliveryStatus.PENDING)
-    pending = pending.exclude(attempts=0, in_doubt_until__isnull=False)  # These only repeat what is shown.
     waiting = {
         (asset_id, integration_id): error
         for asset_id, integration_id, error in pending.exclude(kind=DeliveryKind.PROFILE)
@@ -60,16 +61,16 @@ def badge_statuses(organization: Organization, assets: Sequence[DataAsset]) -> d
             placement = placements.get((asset.id, integration.id, Purpose.BADGE if publishes else Purpose.METADATA))
             if not (publishes or link or placement):
                 continue
+            reason = _reason(integration, link, placement, waiting.get((asset.id, integration.id)))
             if publishes and asset.status == AssetStatus.UNKNOWN:
-                reason: str | None = "No result yet."
-            else:
-                reason = _reason(integration, link, placement, waiting.get((asset.id, integration.id)))
+                reason = _reason_without_standing(integration, placement, reason)
             found[asset.id][integration.kind] = BadgeStatus(
                 id=link.external_id if link else (placement and placement.catalog_id) or None,
                 url=link.url or None if link else None,
                 state=link.state if link else _state_without_link(placement),
                 last_delivered_at=placement.delivered_at if placement else None,
                 reason=reason,
+                verified_at=placement.verified_at if placement and not placement.taken_back else None,
             )
     return found
 
@@ -92,6 +93,15 @@ def _state_without_link(placement: Placement | None) -> str | None:
     return LinkState.UNCONFIRMED if placement.not_found else LinkState.CONFIRMED
 
 
+def _reason_without_standing(integration: CatalogIntegration, placement: Placement | None, delay: str | None) -> str:
+    """Say why an asset on which no check counts has no badge, or why it still has its old one."""
+    if not (placement and placement.delivered_at):
+        return "No result yet."
+    if delay and (not placement.taken_back or placement.finding):
+        return f"No check counts any more, but {integration} may still show the old badge. {delay}"
+    return "No check counts any more, so the badge was taken back."
+
+
 def _reason(
     integration: CatalogIntegration, link: AssetLink | None, placement: Placement | None, waiting: str | None
 ) -> str | None:
@@ -111,4 +121,8 @@ def _reason(
     found_since = link.external_id if link and link.state == LinkState.CONFIRMED else None
     if placement and placement.not_found and placement.catalog_id != found_since:
         return f"Not found: {placement.not_found}"
+    if placement and placement.finding == Finding.CONTESTED:
+        return f"Something keeps changing it in {integration}, so it is no longer repaired. {placement.finding_note}"
+    if placement and placement.finding == Finding.TAKEN:
+        return f"Not shown: {placement.finding_note}"
     return None

@@ -11,8 +11,10 @@ from integrations.sync.outbox import enqueue
 from integrations.sync.outbox.batches import BatchSender
 from integrations.sync.outbox.claim import DeliveryGroup
 from integrations.sync.outbox.outcomes import OutcomeRecorder
+from integrations.sync.publish import in_doubt
 from integrations.sync.publish.batch import PublishBatch, record_outcomes
 from integrations.sync.publish.payloads import BadgePayloads
+from integrations.sync.publish.repairs import record_repairs
 from integrations.sync.publish.strategies import strategy_for
 from integrations.sync.worker.turn import Turn
 from tenants.assets.models import DataAsset
@@ -51,9 +53,9 @@ def publish_badges(turn: Turn, groups: list[DeliveryGroup]) -> bool:
                 break
 
     # 5. Record what came of it, in one transaction.
-    strategy.record_timeouts(sender.timed_out, recorder)
+    in_doubt.mark(sender.timed_out, recorder)
     record_outcomes(sender, batches, recorder)
-    recorder.commit(strategy.follow_up, _forget_retracted)
+    recorder.commit(strategy.follow_up, record_repairs, _forget_retracted)
     return recorder.lane_may_go_on
 
 

@@ -10,7 +10,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from integrations.connection.tables import policy_of
-from integrations.connectors.base import Check, Run, Standing, Table, Update
+from integrations.connectors.base import Capability, Check, Run, Standing, Table, Update
 from integrations.models import CatalogIntegration, DeliveryKind
 from integrations.sync.outbox.claim import DeliveryGroup
 from integrations.sync.publish.batch import PublishBatch
@@ -35,7 +35,7 @@ class BadgePayloads:
         batch.drop_unless(lambda group: group.asset_id in self.standings or bool(group.placement.catalog_id))
         for group in batch.groups:
             if group.asset_id not in self.standings:
-                table = batch.tables[group.asset_id]
+                group.takes_back, table = True, batch.tables[group.asset_id]
                 batch.tables[group.asset_id] = replace(table, catalog_id=group.placement.catalog_id, confirmed=True)
 
     def update_for(self, group: DeliveryGroup) -> Update:
@@ -83,7 +83,12 @@ def load_standings(
     tables: Mapping[UUID, Table],
     runs: Mapping[UUID, Run],
 ) -> dict[UUID, Standing]:
-    """Load the standing of each of these assets on which some check has run."""
+    """Load the standing of each of these assets on which some check has run.
+
+    An integration that no longer publishes gets none, and so takes its badges back.
+    """
+    if Capability.PUBLISH not in integration.capabilities:
+        return {}
     checks, standings = _load_checks(integration, assets), {}
     for id, asset in assets.items():
         ran_at = [check.at for check in checks[id] if check.status != "skipped"]

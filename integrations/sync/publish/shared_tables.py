@@ -10,7 +10,7 @@ from uuid import UUID
 
 from integrations.connection.tables import tables_of
 from integrations.connectors.base import Outcome, Rejected, Standing, Update, Waiting
-from integrations.models import CatalogIntegration, DeliveryKind, DeliveryStatus, Purpose
+from integrations.models import CatalogIntegration, DeliveryKind, DeliveryStatus, Placement, Purpose
 from integrations.sync.outbox.batches import BatchSender
 from integrations.sync.outbox.claim import DeliveryGroup
 from integrations.sync.outbox.outcomes import OutcomeRecorder
@@ -23,19 +23,19 @@ CLEARING = "leaving"
 
 
 class SharedTables:
-    """The standings of all assets whose badges are on the tables where these groups are placed."""
+    """The standings of all assets whose badges are on the tables of these placements."""
 
     def __init__(
         self,
         integration: CatalogIntegration,
-        groups: Sequence[DeliveryGroup],
+        placements: Sequence[Placement],
         *,
         loaded: Mapping[UUID, Standing] | None = None,
     ) -> None:
         self.integration = integration
-        catalog_ids = [group.placement.catalog_id for group in groups]
-        placements = integration.placements.filter(purpose=Purpose.BADGE, catalog_id__in=catalog_ids)
-        self._table_of = dict(placements.values_list("asset_id", "catalog_id"))
+        catalog_ids = [placement.catalog_id for placement in placements]
+        on_the_tables = integration.placements.filter(purpose=Purpose.BADGE, catalog_id__in=catalog_ids)
+        self._table_of = dict(on_the_tables.values_list("asset_id", "catalog_id"))
         known = dict(loaded or {})
         if others := DataAsset.objects.slim().in_bulk(list(self._table_of.keys() - known.keys())):
             known |= load_standings(integration, others, tables_of(integration, others.values()), {})
@@ -81,7 +81,7 @@ def clear_previous_tables(batch: PublishBatch) -> None:
     moving = [group for group in (*batch.groups, *batch.unmatched) if _is_moving(group, destinations.get(group, ""))]
     if not moving:
         return
-    recorder, tables = batch.recorder, SharedTables(batch.turn.integration, moving)
+    recorder, tables = batch.recorder, SharedTables(batch.turn.integration, [group.placement for group in moving])
 
     def update_for(group: DeliveryGroup) -> Update:
         previous = replace(batch.tables[group.asset_id], catalog_id=group.placement.catalog_id, confirmed=True)

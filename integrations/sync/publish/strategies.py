@@ -1,13 +1,13 @@
 """The three ways in which catalogs hold badges, and what each adds to the steps of `publish_badges`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from uuid import UUID
 
 from integrations.connectors.base import Publisher, Run, Update
 from integrations.models import DeliveryKind, DeliveryStatus
 from integrations.sync.outbox.claim import DeliveryGroup
 from integrations.sync.outbox.outcomes import OutcomeRecorder
-from integrations.sync.publish import in_doubt, shared_tables
+from integrations.sync.publish import shared_tables
 from integrations.sync.publish.batch import PublishBatch
 from integrations.sync.publish.payloads import BadgePayloads, load_runs
 from integrations.sync.worker.turn import Turn
@@ -39,9 +39,6 @@ class Strategy:
         """Leave in the batch the groups that go now, and return the function that builds each one's update."""
         return payloads.update_for
 
-    def record_timeouts(self, groups: Sequence[DeliveryGroup], recorder: OutcomeRecorder) -> None:
-        """Record that these writes got no answer in time."""
-
     def follow_up(self, recorder: OutcomeRecorder) -> None:
         """Do what follows from the outcomes, in the transaction that stores them."""
 
@@ -58,11 +55,7 @@ class History(Strategy):
 class OneForEachAsset(Strategy):
     """The catalog keeps one badge for each asset, and the last write wins."""
 
-    def record_timeouts(self, groups: Sequence[DeliveryGroup], recorder: OutcomeRecorder) -> None:
-        in_doubt.mark(groups, recorder)
-
     def follow_up(self, recorder: OutcomeRecorder) -> None:
-        in_doubt.queue_repeats(self.turn, recorder.delivered)
         if recorder.delivered:  # The badge is current now, so what found no table earlier is out of date.
             self.turn.integration.deliveries.filter(
                 asset_id__in=[group.asset_id for group in recorder.delivered],
@@ -85,7 +78,9 @@ class SharedTable(OneForEachAsset):
         shared_tables.clear_previous_tables(batch)
 
     def choose_updates(self, batch: PublishBatch, payloads: BadgePayloads) -> Callable[[DeliveryGroup], Update]:
-        tables = shared_tables.SharedTables(self.turn.integration, batch.groups, loaded=payloads.standings)
+        tables = shared_tables.SharedTables(
+            self.turn.integration, [each.placement for each in batch.groups], loaded=payloads.standings
+        )
         batch.groups = tables.representatives(batch.groups, batch.recorder)
         return lambda group: tables.with_the_others(payloads.update_for(group))
 

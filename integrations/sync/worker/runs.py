@@ -1,4 +1,4 @@
-"""Queues, begins and finishes runs, in either direction."""
+"""Queues, begins and finishes runs, in any direction."""
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -17,13 +17,16 @@ RUNS_WITH_LOGS = 20
 CAPABILITY_FOR = {Direction.INBOUND: Capability.DISCOVER, Direction.OUTBOUND: Capability.EXPORT}
 
 
-class SyncInput(Input):
-    direction: Direction | None = Field(None, description="Inbound, unless the kind has only outbound runs.")
+class VerifyInput(Input):
     dry_run: bool = False
 
 
+class SyncInput(VerifyInput):
+    direction: Direction | None = Field(None, description="Inbound, unless the kind has only outbound runs.")
+
+
 def directions_of(integration: CatalogIntegration) -> list[Direction]:
-    """Return the directions in which the integration can have runs."""
+    """Return the directions in which the integration can sync."""
     return [direction for direction, needed in CAPABILITY_FOR.items() if needed in integration.capabilities]
 
 
@@ -32,7 +35,12 @@ def start_run(integration: CatalogIntegration, options: object) -> SyncRun:
     """Queue the run that a person asked for. A lane that is backing off tries at once, since someone is waiting."""
     given, possible = parse(SyncInput, options), directions_of(integration)
     direction = given.direction or next(iter(possible), Direction.INBOUND)
-    if direction not in possible:
+    if integration.deleting:
+        raise Conflict(f"{integration} is being deleted.")
+    if direction == Direction.VERIFY:
+        if Capability.VERIFY not in integration.capabilities:
+            raise ValidationError({"direction": f"{integration} shows no badges, so it has none to verify."})
+    elif direction not in possible:
         advice = integration.connector_class.advice_without_runs(integration.settings)
         raise ValidationError({"direction": f"{integration} has no {direction} runs. {advice}"})
     if not integration.enabled:
@@ -40,6 +48,10 @@ def start_run(integration: CatalogIntegration, options: object) -> SyncRun:
     if not integration.runs.filter(direction=direction, finished_at=None).exists():
         integration.lanes.filter(direction=direction).update(not_before=timezone.now(), failures=0)
     return queue_run(integration, direction, given.dry_run)
+
+
+def start_verify_run(integration: CatalogIntegration, options: object) -> SyncRun:
+    return start_run(integration, {"direction": Direction.VERIFY, "dry_run": parse(VerifyInput, options).dry_run})
 
 
 def queue_run(integration: CatalogIntegration, direction: Direction, dry_run: bool = False) -> SyncRun:
@@ -79,6 +91,10 @@ def finish(run: SyncRun, log: IntegrationLog, failure: str = "") -> None:
     run.scratch.all().delete()
     for old in run.integration.runs.exclude(finished_at=None).order_by("-id")[RUNS_WITH_LOGS - 1 : RUNS_WITH_LOGS + 4]:
         old.logs.all().delete()
+
+
+def fail_unfinished(integration: CatalogIntegration, reason: str) -> None:
+    integration.runs.filter(finished_at=None).update(status=RunStatus.FAILED, finished_at=timezone.now(), error=reason)
 
 
 def fail_run_if_retries_exhausted(run: SyncRun, log: IntegrationLog, health: Health) -> None:

@@ -1,15 +1,24 @@
-"""Finds the lanes that have work, and queues the hourly runs."""
+"""Finds the lanes that have work, and queues the hourly and daily runs."""
 
 from datetime import datetime, timedelta
 from functools import cache
 
 from django.db.models import DateTimeField, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.expressions import Case
-from django.db.models.functions import Greatest, Now
+from django.db.models.functions import Coalesce, Greatest, Now
 from django.utils import timezone
 
 from integrations.connectors.base import Capability
-from integrations.models import CatalogIntegration, Delivery, DeliveryStatus, Direction, Lane, SyncRun
+from integrations.models import (
+    CatalogIntegration,
+    Delivery,
+    DeliveryStatus,
+    Direction,
+    Lane,
+    Placement,
+    RunStatus,
+    SyncRun,
+)
 from integrations.sync.worker import runs
 from integrations.sync.worker.wakeup import wake, wake_follower
 
@@ -26,6 +35,7 @@ def lanes_with_work() -> QuerySet[Lane]:
 def _query() -> QuerySet[Lane]:
     pending = Delivery.objects.filter(status=DeliveryStatus.PENDING)
     next_delivery = pending.filter(integration=OuterRef("integration")).order_by("due_at").values("due_at")[:1]
+    to_verify = Placement.objects.filter(integration=OuterRef("integration"), verify_at__isnull=False)
     runs_to_advance = SyncRun.objects.filter(
         ~Q(phase=runs.AWAITING_DELIVERIES) | ~Exists(pending.filter(run_id=OuterRef("id"))),
         integration=OuterRef("integration"),
@@ -35,7 +45,11 @@ def _query() -> QuerySet[Lane]:
     work_at = Case(
         When(Exists(runs_to_advance), then=Now()),
         When(follows=True, then="poll_at"),
-        When(direction=Direction.OUTBOUND, then=Subquery(next_delivery)),
+        When(direction=Direction.VERIFY, then=Subquery(to_verify.order_by("verify_at").values("verify_at")[:1])),
+        When(direction=Direction.INBOUND, then=None),
+        When(integration__relink_after__isnull=False, then=Now()),
+        When(integration__deleting=True, then=Coalesce(Subquery(next_delivery), Now())),
+        default=Subquery(next_delivery),
         output_field=DateTimeField(),
     )
     return (
@@ -71,3 +85,13 @@ def start_hourly_runs() -> None:
             runs.queue_run(integration, Direction.INBOUND)
         if Capability.EXPORT_HOURLY in capabilities:
             runs.queue_run(integration, Direction.OUTBOUND)
+        if integration.verifies_by_itself and _daily_verify_is_due(integration, timezone.now()):
+            runs.queue_run(integration, Direction.VERIFY)
+
+
+def _daily_verify_is_due(integration: CatalogIntegration, now: datetime) -> bool:
+    """Say whether the integration's hour has come since its last verify run. Each has its own, to spread the load."""
+    hour = now.replace(minute=0, second=0, microsecond=0)
+    due_since = hour - timedelta(hours=(hour.hour - integration.id.int) % 24)
+    since = integration.runs.filter(direction=Direction.VERIFY, dry_run=False, created_at__gte=due_since)
+    return integration.created_at < due_since and not since.exclude(status=RunStatus.FAILED).exists()

@@ -58,6 +58,11 @@ class Turn:
     def cut_short(self) -> None:
         self._ends_at = 0
 
+    def rest(self, wait: timedelta) -> None:
+        """End the turn, and leave the lane alone for a while. Call it inside `writing`, which stores that."""
+        self.lane.not_before = timezone.now() + wait
+        self.cut_short()
+
     def renew_lease(self) -> None:
         if not leases.renew(self.lane):
             raise LeaseLost

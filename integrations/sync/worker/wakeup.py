@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 ROUTES = {
     Direction.OUTBOUND: ("integrations.tasks.emit_to_catalog", "network"),
     Direction.INBOUND: ("integrations.tasks.run_inbound_for_integration", "scans"),
+    Direction.VERIFY: ("integrations.tasks.verify_badges", "network"),
 }
 POLL_ROUTE = ("integrations.tasks.follow_changes", "network")
 EXPIRES_SECONDS = 30

@@ -8,9 +8,10 @@ from django.db.models import F
 from django.utils import timezone
 
 from catalog_hub.operations import tasks
+from catalog_hub.operations.metrics import HubCollector
 from catalog_hub.operations.models import AlertChannel, Notice, Watch
 from integrations.connectors.datahub.connector import DataHub
-from integrations.models import Lane, SyncRun
+from integrations.models import Lane, Placement, SyncRun
 from tests.standins.receivers import HOOK, Webhook
 
 ONCALL, TEAM = "oncall@acme.example", "team@acme.example"
@@ -362,3 +363,29 @@ def test_the_admin_page_saves_keeps_tests_and_removes_a_webhook(api):
         admin.post(page, {"remove_webhook": "on"})
         assert b"nowhere to go" in admin.post(f"{page}test/", follow=True).content
     assert webhook.events == ["test"]
+
+
+def test_contested_badges_raise_one_alert_and_show_in_the_metrics(
+    api, warehouse, datahub, datahub_integration, webhook, worker, watch
+):
+    api.record()
+    worker.drain()
+    watch()
+    Placement.objects.update(repairs=3, repaired_at=timezone.now())
+    datahub.aspects.clear()
+    worker.verify(api, datahub_integration)
+    watch()
+    watch()
+    assert webhook.events == ["alert"]
+    assert "Badges keep being changed in DataHub" in webhook.accepted[0].json()["text"]
+    gauges = {each.name: each.samples[0].value for each in HubCollector().collect() if "badges" in each.name}
+    assert (
+        gauges["catalog_hub_badges"],
+        gauges["catalog_hub_badges_verified"],
+        gauges["catalog_hub_badges_contested"],
+    ) == (1, 0, 1)
+
+    api.change(f"catalog-integrations/{datahub_integration['id']}", enabled=True)
+    worker.drain()
+    watch()
+    assert webhook.events == ["alert", "all_clear"]

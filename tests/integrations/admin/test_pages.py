@@ -3,7 +3,7 @@ import re
 import pytest
 
 from integrations.connectors import connectors
-from integrations.connectors.base import Publisher
+from integrations.connectors.base import Publisher, Verifier
 from tests.standins.datahub.reads import dataset_urn
 
 INTEGRATIONS, ASSETS = "integrations/catalogintegration/", "assets/dataasset/"
@@ -15,8 +15,9 @@ def test_a_kinds_form_has_its_own_settings_and_no_others(admin, kind):
     page = admin.page(f"{INTEGRATIONS}add/?kind={kind}")
 
     shown = set(re.findall(r'name="config__([a-z]\w*?)(?:__\w+)?"', page))
-    assert shown | {"warnings_fail"} == connectors()[kind].settings_class.model_fields.keys()
+    assert shown | {"warnings_fail", "verify_badges"} == connectors()[kind].settings_class.model_fields.keys()
     assert ("warnings_fail" in shown) == issubclass(connectors()[kind], Publisher)
+    assert ("verify_badges" in shown) == issubclass(connectors()[kind], Verifier)
 
 
 def test_an_integration_is_added_with_only_what_was_typed(api, admin, datahub):
@@ -46,16 +47,21 @@ def test_saving_an_untouched_form_changes_nothing_and_a_secret_can_be_removed(ap
     assert (api.integration(before)["has_auth_token"], "badge" in api.integration(before)["config"]) == (False, False)
 
 
-@pytest.mark.parametrize(("switch", "state"), [({"same_catalog": "on"}, "confirmed"), ({}, "unconfirmed")])
-def test_a_new_endpoint_keeps_links_only_if_it_is_said_to_be_the_same_catalog(
-    api, admin, warehouse, datahub, datahub_integration, worker, switch, state
+@pytest.mark.parametrize(("button", "fields", "left"), [("withdraw", {}, None), ("delete", {"post": "yes"}, "FAIL")])
+def test_deleting_an_integration_counts_its_badges_and_offers_to_take_them_back(
+    api, warehouse, datahub, datahub_integration, worker, button, fields, left
 ):
-    datahub.add_dataset()
-    worker.sync(api, datahub_integration)
+    urn, browser = datahub.add_dataset(), api.signed_in()
+    path = f"/o/acme/admin/integrations/catalogintegration/{datahub_integration['id']}"
+    api.record(checks={"id": "failed"})
+    worker.drain()
+    assert "It has 1 badge in DataHub" in browser.get(f"{path}/delete/").text
 
-    admin.save(f"{INTEGRATIONS}{datahub_integration['id']}/change/", endpoint=f"{datahub.url}/api/gms", **switch)
+    browser.post(f"{path}/{button}/", fields)
+    worker.drain()
 
-    assert api.asset()["catalogs"]["datahub"]["state"] == state
+    assert (datahub.health(urn), api.list("catalog-integrations")) == (left, [])
+    assert "super_admin@acme.example" in [each["actor"] for each in api.list("audit-log")[:2]]
 
 
 def test_the_form_refuses_what_the_api_refuses_and_sends_no_secret_back(api, admin):

@@ -168,7 +168,10 @@ def test_a_tools_messages_and_values_stay_in_the_hub(api, catalog, worker):
     assert not any(b"jane@x" in request.body for request in catalog.standin.requests)
 
 
-def test_links_and_badges_carry_over_to_a_new_address_of_the_same_catalog(api, catalog, integration, worker, settings):
+@pytest.mark.parametrize("trusting", [{}, {"same_catalog": True}])
+def test_links_and_badges_carry_over_to_a_new_address_of_the_same_catalog(
+    api, catalog, integration, worker, settings, trusting
+):
     settings.DATASOURCE_NETWORK_ALLOWLIST = ["127.0.0.1", "localhost"]
     path, customers, sales = f"catalog-integrations/{integration['id']}", "shop.public.customers", "shop.public.sales"
     catalog.add_table(customers)
@@ -180,10 +183,28 @@ def test_links_and_badges_carry_over_to_a_new_address_of_the_same_catalog(api, c
     api.delete(f"assets/{deleted['id']}")
 
     new_address = integration["endpoint"].replace("127.0.0.1", "localhost")
-    api.change(path, endpoint=new_address, same_catalog=True, enabled=True)
+    api.change(path, endpoint=new_address, enabled=True, **trusting)
     api.record(sales, checks=FAILING)
     worker.settle()
 
     shown_as = sales if catalog.kind == "dataworld" else ORDERS  # an insight is called as its asset is
     assert (catalog.status(shown_as), catalog.status(customers)) == ("failed", None)
     assert "127.0.0.1" not in str(api.read(f"assets/{renamed['id']}")["catalogs"])
+
+
+def test_a_deleted_integration_can_take_its_badges_back_first(api, catalog, integration, worker):
+    path, customers = f"catalog-integrations/{integration['id']}", "shop.public.customers"
+    catalog.add_table(customers)
+    api.record(checks=FAILING)
+    deleted = api.record(customers)["asset"]
+    worker.settle()
+    assert api.read(path)["badges"]["total"] == 2
+    api.change(path, enabled=False)
+    api.delete(f"assets/{deleted['id']}")
+
+    reply = api.delete(f"{path}?retract_badges=true")
+    api.record()
+    assert (reply.status_code, reply.json()["deleting"]) == (202, True)
+    worker.settle()
+
+    assert (catalog.status(), catalog.status(customers), api.get(path).status_code) == (None, None, 404)

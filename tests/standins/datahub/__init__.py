@@ -40,9 +40,20 @@ class DataHubStandIn(StandIn):
             return reads.answer(self, request)
         if request.path == "/openapi/v1/events/poll" and self.version >= (1, 3):
             return events.answer(self, request)
+        if request.path == "/openapi/v3/entity/assertion/batchGet":
+            return Response(list(filter(None, map(self._aspects_asked_for, request.json()))))
         if request.path in ("/aspects", "/entities"):
             return writes.answer(self, request)
         return Response({"message": "Not found"}, 404)
+
+    def _aspects_asked_for(self, asked):
+        """Return one entity of a batch, or None if it has none of these aspects. A timeseries gives its newest."""
+        urn, names = asked["urn"], asked.keys() - {"urn"}
+        values = {
+            name: self.store.aspect(urn, name) or next(reversed(self.store.series(urn, name)), None) for name in names
+        }
+        found = {name: {"value": value} for name, value in values.items() if value}
+        return {"urn": urn, **found} if found else None
 
     @property
     def release(self):

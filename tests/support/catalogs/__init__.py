@@ -66,6 +66,18 @@ class Catalog:
         """A copy of all that we have written, in which a duplicate would show."""
         raise NotImplementedError
 
+    def delete_badge(self, name=ORDERS):
+        """Remove the badge, as a person or a restored backup would."""
+        raise NotImplementedError
+
+    def hide_badge(self, name=ORDERS):
+        """Do the catalog's nearest thing to a soft delete."""
+        raise NotImplementedError
+
+    def forge_pass(self, name=ORDERS):
+        """Make a failing badge show green."""
+        raise NotImplementedError
+
     def connect(self, api):
         """Add the integration, and return it."""
         return api.create("catalog-integrations", kind=self.kind, **self.settings(), **self.credentials())

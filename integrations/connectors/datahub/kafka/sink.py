@@ -59,9 +59,12 @@ class KafkaSink(Sink):
         if not self.rest:
             raise Refused(
                 f"Kafka cannot carry the removal of {urns[0]}, which may keep its dataset red. "
-                "Add the address of GMS as the endpoint, with same_catalog on, and replay this delivery."
+                "Add the address of GMS as the endpoint, and replay this delivery."
             )
         self.rest.delete(urns)
+
+    def queues_writes(self) -> bool:
+        return True
 
     def works_without_gms(self) -> bool:
         """Probe Kafka if that is due, and say whether it works. With no REST to fall back to, raise its error."""

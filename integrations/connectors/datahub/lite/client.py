@@ -25,6 +25,10 @@ class LiteClient(DataHubClient):
                 return Answer({"scrollAcrossEntities": _scroll(session, variables["scrollId"], variables["count"])}, [])
             return Answer({"entities": _entities(Entities(session), query, variables["urns"], variables)}, [])
 
+    def aspects_of(self, urns: Sequence[str], names: Sequence[str]) -> tuple[dict[str, Any], dict[str, str]]:
+        with self.file.session() as session:
+            return session.aspects(urns, names), {}
+
     def describe(self) -> str:
         with self.file.session() as session:
             [(count,)] = session.run(f"SELECT count(DISTINCT urn) {DATASETS_AFTER}", DATASETS)

@@ -87,11 +87,13 @@ def test_a_worker_that_lost_its_lease_does_not_have_the_last_word(api, connected
 
 
 @on("atlan")
-@pytest.mark.parametrize(("retried_first", "newer_results"), [(False, 1), (False, 2), (True, 1)])
+@pytest.mark.parametrize(("retried_first", "lands_after_a_reading"), [(False, False), (False, True), (True, False)])
 def test_a_pass_that_timed_out_and_lands_late_does_not_have_the_last_word(
-    api, connected, worker, monkeypatch, retried_first, newer_results
+    api, connected, worker, monkeypatch, retried_first, lands_after_a_reading
 ):
     catalog, integration = connected
+    if not hasattr(connectors()["atlan"], "read_badges"):
+        pytest.skip("It does not read its badges back.")
     api.record(checks=FAILING)
     worker.settle()
     respond, held = catalog.standin.respond, []
@@ -109,13 +111,17 @@ def test_a_pass_that_timed_out_and_lands_late_does_not_have_the_last_word(
     if retried_first:
         worker.drain()
         assert (catalog.status(), api.integration(integration)["pending_deliveries"]) == ("passed", 0)
-    for _ in range(newer_results):
-        api.record(checks=FAILING)
-        worker.drain()
+    api.record(checks=FAILING)
+    worker.drain()
     assert (catalog.status(), api.asset()["catalogs"]["atlan"]["reason"]) == ("failed", None)
+    if lands_after_a_reading:
+        worker.let_the_index_catch_up()
+        worker.settle()
+        assert api.asset()["catalogs"]["atlan"]["verified_at"]
     respond(held[0])
     assert catalog.status() == "passed"
 
+    worker.let_the_index_catch_up(minutes=5 if lands_after_a_reading else 1)
     worker.settle()
     assert (catalog.status(), api.integration(integration)["pending_deliveries"]) == ("failed", 0)
 

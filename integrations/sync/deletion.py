@@ -1,0 +1,41 @@
+"""Deletes an integration, at once or when its badges have been taken back."""
+
+from django.db import transaction
+
+from integrations.connectors.base import NeedsPerson
+from integrations.models import CatalogIntegration, DeliveryStatus
+from integrations.sync.outbox import enqueue
+from integrations.sync.outbox.links import unconfirm_links
+from integrations.sync.worker.turn import Turn
+from tenants.actors import acting_as_the_hub
+
+
+@transaction.atomic
+def delete_now(integration: CatalogIntegration) -> None:
+    """Delete the integration. What it wrote stays in the catalog, and what it read stays on the assets."""
+    _lock_lanes(integration)
+    unconfirm_links(integration)
+    enqueue.lock_integrations(integration.organization, to_change=True)
+    integration.delete()
+
+
+@transaction.atomic
+def delete_once_withdrawn(turn: Turn) -> None:
+    """Delete the turn's integration if no badge waits to be taken back. One that could not be holds the lane."""
+    integration = turn.integration
+    _lock_lanes(integration)
+    turn.renew_lease()
+    if integration.deliveries.filter(status=DeliveryStatus.PENDING).exists():
+        return
+    failed = integration.deliveries.filter(status=DeliveryStatus.FAILED)
+    if first := failed.first():
+        raise NeedsPerson(
+            f"The integration is not deleted yet, since {failed.count():,} of its badges could not be taken back. "
+            f"{first.asset_name}: {first.error} Replay the failed deliveries, or delete it and leave those badges."
+        )
+    with acting_as_the_hub():
+        delete_now(CatalogIntegration.objects.get(id=integration.id))
+
+
+def _lock_lanes(integration: CatalogIntegration) -> None:
+    list(integration.lanes.order_by("direction").select_for_update())

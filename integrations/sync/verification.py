@@ -1,0 +1,66 @@
+"""Takes a turn on an integration's verify lane: advances its run, and reads back the badges that are due."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.utils import timezone
+
+from integrations.connectors.base import Capability
+from integrations.models import DeliveryStatus, Direction
+from integrations.sync.verify.reading import BadgePage
+from integrations.sync.verify.run import advance_run
+from integrations.sync.worker import runs
+from integrations.sync.worker.turn import Turn, run_turn
+
+# Publishing is behind once a delivery has been due for this long, and reading then waits for `GIVE_WAY_FOR`.
+BACKLOG_AGE, GIVE_WAY_FOR = timedelta(seconds=2), timedelta(seconds=3)
+# Badges come due one by one, so a rest lets them share a request.
+REST_BETWEEN_READINGS = timedelta(seconds=10)
+
+
+def take_turn(integration_id: UUID) -> None:
+    run_turn(integration_id, Direction.VERIFY, _verify)
+
+
+def _verify(turn: Turn) -> None:
+    while turn.has_time():
+        if turn.run and turn.run.finished_at:
+            turn.load_run()
+        if _publishing_is_behind(turn):
+            with turn.writing():
+                turn.rest(GIVE_WAY_FOR)
+        elif not turn.run:
+            _read_due(turn)
+        elif Capability.VERIFY in turn.integration.capabilities:
+            advance_run(turn, turn.run)
+        else:
+            with turn.writing():
+                runs.finish(turn.run, turn.log, failure=f"{turn.integration} shows no badges any more.")
+
+
+def _read_due(turn: Turn) -> None:
+    """Read a page of the badges whose last write may not have had its effect."""
+    placements = turn.integration.placements
+    if not turn.integration.verifies_by_itself:
+        with turn.writing():
+            placements.exclude(verify_at=None).update(verify_at=None)
+        turn.cut_short()
+        return
+    page = BadgePage(turn, placements.filter(verify_at__lte=timezone.now()).order_by("verify_at"))
+    with turn.writing():
+        page.judge()
+        page.store()
+        if page.readings:
+            turn.recover()
+        if not placements.filter(verify_at__lte=timezone.now()).exists():
+            turn.rest(REST_BETWEEN_READINGS if page.placements else timedelta(0))
+
+
+def _publishing_is_behind(turn: Turn) -> bool:
+    """Say whether deliveries are queuing up. Those that wait for an outage to end take nothing from the rate limit."""
+    integration = turn.integration
+    late = integration.deliveries.filter(status=DeliveryStatus.PENDING, due_at__lt=timezone.now() - BACKLOG_AGE)
+    # An export's thousands of tables are no more urgent than a verify run.
+    return (
+        late.filter(run_id=None).exists() and integration.lanes.filter(direction=Direction.OUTBOUND, error="").exists()
+    )

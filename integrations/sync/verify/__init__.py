@@ -1,0 +1,1 @@
+"""Reads badges back from their catalogs, and repairs those that have drifted."""
