@@ -4,7 +4,6 @@ An adapter only copies fields, and the hub's readers judge them. It names each f
 row, query or database error, which may quote a row, leaves the pipeline.
 """
 
-# ruff: noqa: UP017
 from __future__ import annotations
 
 import hashlib

@@ -1,5 +1,4 @@
 """Defines `Hub`, with which a pipeline reports results and asks the gate."""
-# ruff: noqa: UP007, UP017
 
 from __future__ import annotations
 
