@@ -20,6 +20,7 @@ from tenants.admin.site import has_role, organization_site
 from tenants.assets.models import AssetStatus, DataAsset, Datasource
 from tenants.middleware import membership_of
 from tenants.models import ADMINS, Organization
+from tenants.openlineage.admin import namespace_rows
 from tenants.quality.models import ValidationResult
 
 CHART_DAYS = 14
@@ -45,6 +46,7 @@ def view(request: HttpRequest) -> HttpResponse:
         is_admin=has_role(request, ADMINS),
         steps=_first_steps(organization),
         integrations=_integrations(organization) if has_role(request, ADMINS) else [],
+        unclaimed=namespace_rows(LIST_LENGTH, only_with_checks=True) if has_role(request, ADMINS) else [],
         assets=[(status, by_status.get(status, 0)) for status in AssetStatus.values],
         failing=failing.order_by("-checked_at")[:LIST_LENGTH],
         lost=[(lost_assets[each.asset_id], each.integration) for each in lost_sample if each.asset_id in lost_assets],

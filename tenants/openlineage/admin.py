@@ -32,12 +32,12 @@ def namespaces(request: HttpRequest) -> HttpResponse:
         request,
         "admin/openlineage/namespaces.html",
         title="OpenLineage",
-        unclaimed=rows(MAX_ROWS),
+        unclaimed=namespace_rows(MAX_ROWS),
         url=settings.CATALOG_HUB_PUBLIC_URL,
     )
 
 
-def rows(limit: int, *, only_with_checks: bool = False) -> list[dict[str, Any]]:
+def namespace_rows(limit: int, *, only_with_checks: bool = False) -> list[dict[str, Any]]:
     """Return the unclaimed namespaces, each with the datasources to offer. Those of its platform come first."""
     summaries = unclaimed.summaries()
     found = list((summaries.filter(outcomes__gt=0) if only_with_checks else summaries)[:limit])

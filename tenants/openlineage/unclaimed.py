@@ -79,16 +79,22 @@ def _row(reading: Reading, namespace: str, env: str | None) -> KeptEvent:
 
 
 def _make_room(rows: list[KeptEvent]) -> bool:
-    """Say whether these rows fit. If need be, drop the events that newer ones replace, which changes no standing."""
+    """Say whether these rows fit.
+
+    If need be, drop the events that newer ones replace, which changes no standing. Then drop the oldest that have no
+    checks, since a job that writes a new path on each run would otherwise shut results out.
+    """
 
     def they_fit() -> bool:
         kept = KeptEvent.objects.aggregate(count=Count("*"), bytes=Sum("size", default=0))
         return kept["count"] + len(rows) <= MAX_EVENTS and kept["bytes"] + sum(row.size for row in rows) <= MAX_BYTES
 
-    if they_fit():
-        return True
     by_age = KeptEvent.objects.alias(place=Window(Rank(), partition_by=F("subject"), order_by="-at"))
-    KeptEvent.objects.filter(id__in=by_age.filter(place__gt=1).values("id")).delete()
+    without_checks = KeptEvent.objects.filter(checks=0).order_by("at")
+    for expendable in (by_age.filter(place__gt=1), without_checks[: max(len(rows), BATCH_SIZE)]):
+        if they_fit():
+            return True
+        KeptEvent.objects.filter(id__in=expendable.values("id")).delete()
     return they_fit()
 
 

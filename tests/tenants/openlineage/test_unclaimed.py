@@ -42,7 +42,8 @@ def test_an_admin_claims_a_namespace_and_its_results_and_edges_count(api, rivals
     assert f"No datasource takes {NAMESPACE}" in reply.json()["warnings"][0]
     assert (len(kept(api)), api.list("assets")) == (3, [])
     admin = api.signed_in()
-    assert NAMESPACE in admin.get(PAGE).text
+    assert NAMESPACE in admin.get("/o/acme/admin/").text
+    assert NAMESPACE not in api.signed_in("viewer").get("/o/acme/admin/").text
 
     page = admin.post(PAGE, {"namespace": NAMESPACE, "datasource": "replica"}, follow=True).text
 
@@ -119,6 +120,13 @@ def test_when_it_is_full_replaced_events_make_room_and_then_new_ones_are_refused
     api.create("datasources", name="warehouse", type="postgres")
     statuses = {asset["name"]: asset["status"] for asset in api.list("assets")}
     assert statuses == {PAYMENTS: "failed", ORDERS: "passed", "shop.public.third": "failed"}
+
+
+def test_lineage_alone_does_not_crowd_out_results(api, monkeypatch):
+    monkeypatch.setattr(unclaimed, "MAX_EVENTS", 2)
+    send(api, [event("COMPLETE", [dataset(PAYMENTS)], [dataset(f"shop.tmp.t{number}")]) for number in range(2)])
+    assert send(api, checked(False)).status_code == 200
+    assert ORDERS in [row.table for row in kept(api)]
 
 
 def test_kept_events_are_removed_with_old_results(api, settings):
