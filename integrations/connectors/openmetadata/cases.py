@@ -77,6 +77,8 @@ class Cases:
 
         The server compares FQNs with SQL's LIKE, so for a table `a_b` it can also list the cases of `axb`.
         """
+        if not names.fits_a_link(fqn):  # No case can name such a table.
+            return []
         link = names.entity_link(fqn)
         listed = self.client.listing(CASES, entityLink=link, includeAllTests="true", fields="testCaseResult")
         try:

@@ -40,7 +40,7 @@ class OpenMetadataPublisher:
             self._show(table, found, wanted)
         staying = [fqn] if wanted else []
         for previous in self.intend(update)["tables"]:
-            if previous not in staying and names.fits_a_link(previous):
+            if previous not in staying:
                 self._delete(cases_of_asset(table, self.cases.on_table(previous)))
         return Done(memory={"tables": staying})
 

@@ -60,6 +60,12 @@ def test_a_similarly_named_tables_failure_does_not_count(api, server):
     assert [failed(each) for each in check(api, "shop.public.a_b", "shop.public.axb")] == [[], ["assertion"]]
 
 
+def test_a_table_that_can_have_no_case_has_none_failing(api, server):
+    server.add_table("shop.public.a|b")
+
+    assert failed(check(api, "shop.public.a|b")[0]) == []
+
+
 def test_what_cannot_be_read_is_no_pass_and_spoils_no_other_answer(api, server):
     secret = server.add_table("shop.public.secret", columns=[column("ssn", tags=[label("PII.Sensitive")])])
     server.add_case(secret, "valid", "Failed", column="ssn")
