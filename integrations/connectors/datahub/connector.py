@@ -35,7 +35,8 @@ from integrations.connectors.base import (
     Verifier,
     register,
 )
-from integrations.connectors.datahub import endpoints, events, recipes, tokens, urns
+from integrations.connectors.base.tokens import expiry_of
+from integrations.connectors.datahub import endpoints, events, recipes, urns
 from integrations.connectors.datahub.check import DataHubChecker
 from integrations.connectors.datahub.client import DataHubClient
 from integrations.connectors.datahub.discover import DataHubDiscoverer
@@ -149,7 +150,7 @@ class DataHub(Connector[DataHubSettings], Publisher, Verifier, Discoverer, Follo
         return self.sink.warnings()
 
     def credentials_expire_at(self) -> datetime | None:
-        return tokens.expiry_of(self.context.secrets.auth_token) if self.context.endpoint else None
+        return expiry_of(self.context.secrets.auth_token) if self.context.endpoint else None
 
     def locate(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
         return self._locator.locate(tables)

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from integrations.connectors.datahub.tokens import expiry_of
+from integrations.connectors.base.tokens import expiry_of
 
 
 def jwt(claims):

@@ -1,4 +1,4 @@
-"""This module reads when a DataHub access token expires."""
+"""Reads when an access token expires."""
 
 import base64
 import json
@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 
 def expiry_of(token: str) -> datetime | None:
-    """Return the expiry that a JWT claims, or None for any other token. DataHub checks the signature; we do not."""
+    """Return the expiry that a JWT claims, or None for any other token. Only the catalog checks the signature."""
     try:
         _, claims, _ = token.split(".")
         return datetime.fromtimestamp(json.loads(base64.urlsafe_b64decode(claims + "=="))["exp"], UTC)
