@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from integrations.connectors import base
+from integrations.connectors.base.tokens import expiry_of
 from integrations.connectors.openmetadata import diagnostics, names
 from integrations.connectors.openmetadata.cases import Cases
 from integrations.connectors.openmetadata.check import OpenMetadataChecker
@@ -66,6 +68,9 @@ class OpenMetadata(base.Publisher, base.Verifier, base.Discoverer, base.Checker,
             f"`services` names {name!r}, but no datasource is called that any more. Correct it."
             for name in self.services.unknown_datasources()
         ]
+
+    def credentials_expire_at(self) -> datetime | None:
+        return expiry_of(self.context.secrets.auth_token)
 
     def test(self) -> str:
         return diagnostics.test_connection(self.cases, self.services)

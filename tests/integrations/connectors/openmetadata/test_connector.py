@@ -1,5 +1,8 @@
 """Saving an OpenMetadata integration, and what Test connection says."""
 
+import time
+
+import jwt
 import pytest
 
 from tests.standins.openmetadata import DEFAULT_RIGHTS, WRITING_RIGHTS
@@ -73,3 +76,11 @@ def test_it_takes_the_apis_address_and_needs_a_token(api, server):
 
     assert "Settings > Bots" in api.post("catalog-integrations", body).json()["auth_token"][0]
     assert api.create("catalog-integrations", **body, auth_token=server.token)["endpoint"] == server.url
+
+
+@pytest.mark.parametrize(("days", "warnings"), [(None, 0), (13, 1)])
+def test_it_warns_before_the_token_expires(api, path, days, warnings):
+    """A token that never expires has `exp: null`."""
+    token = jwt.encode({"sub": "hub-bot", "exp": days and int(time.time()) + days * 86400}, "k" * 32)
+
+    assert [each[:20] for each in api.change(path, auth_token=token)["warnings"]] == ["The token expires on"] * warnings
