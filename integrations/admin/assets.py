@@ -134,7 +134,8 @@ class AssetAdmin(CsvListAdmin, ServiceAdmin):
         editing.delete_assets([instance])
 
     def undo(self, request: HttpRequest, asset: DataAsset) -> None:
-        if not (retirement := asset.retirements.filter(id=as_id(request.POST.get("retirement"))).first()):
+        id = as_id(request.POST.get("retirement"))
+        if not (retirement := asset.retirements.filter(id=id).first() if id else None):
             raise ValidationError("That retirement has been undone already.")
         messages.success(request, f"Counting again: {with_status(by_hand.undo_retirement(retirement))}.")
 

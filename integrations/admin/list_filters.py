@@ -1,12 +1,13 @@
 """Declares the filters of the admin's lists of assets and results, and suggests values for them."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from django.core.exceptions import BadRequest, ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse_lazy
 from django.utils.html import format_html_join
+from django_filters import FilterSet
 
 from integrations.api import asset_search
 from integrations.api.asset_filters import AssetFilter
@@ -23,7 +24,7 @@ SUGGESTIONS_URL = reverse_lazy("admin:assets_dataasset_suggestions")
 
 
 class OfAssets(ApiFilter):
-    filterset: Any = AssetFilter
+    filterset: ClassVar[type[FilterSet]] = AssetFilter
 
 
 class AssetStatusFilter(OfAssets):
@@ -99,7 +100,7 @@ ASSET_FILTERS = [
 
 
 class OfResults(ApiFilter):
-    filterset: Any = ResultFilter
+    filterset = ResultFilter
 
 
 class ResultStatusFilter(OfResults):

@@ -23,17 +23,17 @@ TROUBLE_SHOWN, RETIREMENTS_SHOWN = 5, 10
 def standing_of(request: HttpRequest, asset: DataAsset) -> dict[str, Any]:
     """Return the asset's worst checks, one page of all its checks by validation, and what was lately retired."""
     judged = judging.judge_assets([asset.id], verdict.Policy(), timezone.now())[asset.id]
-    rows = {name: row for name, *row in asset.validations.values_list("name", "id", "valid_for")}
+    rows = {each.name: each for each in asset.validations.defer("stored_history")}
     by_validation = map_reduce(judged, lambda each: each.validation)
     page = page_of_checks(
-        request, {name: [_as_it_counts(each, rows[name][0]) for each in its] for name, its in by_validation.items()}
+        request, {name: [_as_it_counts(each, rows[name].id) for each in its] for name, its in by_validation.items()}
     )
     shown = map_reduce(page, itemgetter(0), itemgetter(1))
     validations = [
         {
-            "id": rows[name][0],
+            "id": rows[name].id,
             "name": name,
-            "valid_for": rows[name][1],
+            "valid_for": rows[name].valid_for,
             "status": verdict.worst(each.status for each in checks),
             "counts": verdict.count(each.status for each in checks),
             "at": max(each.ran_at for each in checks),
@@ -51,7 +51,7 @@ def standing_of(request: HttpRequest, asset: DataAsset) -> dict[str, Any]:
     trouble.sort(key=lambda each: (verdict.WORST_FIRST.index(each.status), each.since))
     return {
         "counts": verdict.count(each.status for each in judged),
-        "trouble": [_as_it_counts(each, rows[each.validation][0]) for each in trouble[:TROUBLE_SHOWN]],
+        "trouble": [_as_it_counts(each, rows[each.validation].id) for each in trouble[:TROUBLE_SHOWN]],
         "more_trouble": len(trouble[TROUBLE_SHOWN:]),
         "check_page": page,
         "validations": validations,

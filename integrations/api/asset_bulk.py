@@ -1,10 +1,9 @@
 """The API's route that deletes many assets, or retires their checks."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from more_itertools import always_iterable
 from pydantic import Field, StrictBool, model_validator
@@ -16,7 +15,7 @@ from integrations.api.asset_filters import AssetFilter
 from tenants import bulk, bulk_actions
 from tenants.api.base import OrganizationViewSet
 from tenants.api.filtering import Selection, unknown_parameters
-from tenants.assets.models import DataAsset
+from tenants.assets.models import AssetQuerySet, DataAsset
 from tenants.inputs import FewFields, Input, at_most, field_path, line, parse
 from tenants.quality import review
 from tenants.quality.by_hand import Reason
@@ -60,12 +59,12 @@ class AssetBulkViewSet(OrganizationViewSet):
             raise ValidationError("This route takes no query parameters. Put them in the body.")
         wanted = parse(BulkAction, request.data)
         review.catch_up()
-        assets: QuerySet[DataAsset]
+        assets: AssetQuerySet
         if wanted.ids:
             assets, only_overdue = DataAsset.objects.filter(id__in=bulk.among(wanted.ids)), False
         else:
             selection = _select(wanted.filter or {})
-            assets, only_overdue = selection.rows(), selection.values.get("overdue") == [True]
+            assets, only_overdue = cast(AssetQuerySet, selection.rows()), selection.values.get("overdue") == [True]
         assets.require_within_limits()  # Each batch commits alone, so its own refusal could come too late.
         if wanted.action == "delete":
             count = bulk_actions.delete(assets, dry_run=wanted.dry_run)

@@ -42,7 +42,7 @@ class ApiFilter(admin.SimpleListFilter):
     def chosen(self) -> str:
         """Its values in words. It is empty if the filter is not in use."""
         labels = dict(self.lookup_choices)
-        return " or ".join(labels.get(value, value) for value in self.values)
+        return " or ".join(str(labels.get(value, value)) for value in self.values)
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         try:

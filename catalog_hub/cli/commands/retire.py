@@ -27,6 +27,7 @@ def add_commands(subparsers: Any) -> None:
     )
     parser.add_argument("--connection", metavar="NAME", help="only what ran on this connection")
     parser.add_argument("--env", help="such as PROD or DEV; by default the datasource's")
+    parser.add_argument("--reason", metavar="TEXT", help="why; the table's timeline and the audit log keep it")
     parser.set_defaults(run=_retire)
 
 
@@ -40,7 +41,9 @@ def _retire(options: argparse.Namespace) -> None:
     checks = _chosen(validation["checks"], options)
 
     keys = sorted({check["key"] for check in checks}) if options.check else None
-    api.delete(f"{path}/validations/{validation['id']}", check=keys, connection=options.connection)
+    api.delete(
+        f"{path}/validations/{validation['id']}", check=keys, connection=options.connection, reason=options.reason
+    )
     for check in checks:
         output.say(f"Retired {check['name']} ({check['status']}).")
     asset = api.get(path)
