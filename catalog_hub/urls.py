@@ -1,12 +1,13 @@
 """Routes every request that is not under `/o/<slug>/`: the API, signing in and the operator's admin."""
 
+from django.contrib.auth.views import LogoutView
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
-from catalog_hub.admin import sign_in
+from catalog_hub.admin import password_reset, sign_in
 from catalog_hub.admin.platform import platform_site
 from catalog_hub.errors import server_error
 from tenants.api.access import MeView
@@ -37,6 +38,8 @@ urlpatterns = [
     path("", sign_in.home),
     path("invitations/<str:code>/", sign_in.invitation),
     path("admin/login/", sign_in.SignIn.as_view()),
+    path("admin/logout/", LogoutView.as_view()),  # The platform's own would sign out only operators.
+    path("", include(password_reset)),
     path("admin/", platform_site.urls),
     re_path(r"^api/", no_such_route),
 ]

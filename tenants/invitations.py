@@ -9,12 +9,13 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core import signing
+from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
 from tenants.ids import as_id
 from tenants.inputs import Conflict
-from tenants.models import Membership, Organization, UnverifiedAccount
+from tenants.models import AccountMail, Membership, Organization, UnverifiedAccount
 
 LIFETIME = timedelta(days=7)
 
@@ -51,16 +52,37 @@ def accept(membership: Membership, *, chose_password: bool = False) -> None:
     membership.save(update_fields=["accepted_at"])
 
 
+@transaction.atomic
 def renew(membership: Membership) -> None:
     """Give the member a new link, which cancels the old one."""
     membership.invited_at = timezone.now()
     if not Membership.objects.filter(id=membership.id, accepted_at=None).update(invited_at=membership.invited_at):
         raise Conflict("This member has joined already, and needs no link.")
+    queue_mail(membership)
 
 
 def renew_all(organization: Organization) -> None:
     """Replace every link of the organization, since someone who could read them all has lost that right."""
-    organization.memberships.filter(accepted_at=None).update(invited_at=timezone.now())
+    pending, now = organization.memberships.filter(accepted_at=None), timezone.now()
+    pending.update(invited_at=now)
+    # Those who hold an e-mail with a link that would still have worked get the new one.
+    AccountMail.objects.filter(membership__in=pending, sent_at__gt=now - LIFETIME).update(
+        created_at=now, due_at=now, sent_at=None
+    )
+
+
+def queue_mail(membership: Membership) -> None:
+    """Have a pending member's link sent to their address, if the hub has a mail server."""
+    if settings.EMAIL_HOST and not membership.accepted_at:
+        AccountMail.objects.filter(membership=membership).delete()
+        AccountMail.objects.create(address=membership.user.email, membership=membership)
+
+
+def mail_of(membership: Membership) -> AccountMail | None:
+    """Return the e-mail that has the member's present link, or that is to have it."""
+    if (expires_at := expiry_of(membership)) is None:
+        return None
+    return AccountMail.objects.filter(membership=membership).exclude(sent_at__lt=expires_at - LIFETIME).first()
 
 
 def link_sets_password(user: User) -> bool:

@@ -14,6 +14,7 @@ class Purpose(IntEnum):
     SEALING = 2  # One organization's data keys.
     NAMING = 3  # Giving names to assets in one datasource.
     REVIEWING = 4  # Judging one organization's due standings.
+    RESET_REQUESTS = 5  # Counting the requests for a password reset.
 
 
 def key_of(id: UUID) -> int:

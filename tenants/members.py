@@ -4,6 +4,9 @@ One account serves every organization that its owner belongs to. Adding a member
 counts only once the account has opened it. So holding an account gives no way into another organization.
 """
 
+from typing import Literal
+
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
@@ -25,6 +28,13 @@ def account_for(email: str) -> User:
     return User.objects.filter(username=email).first() or User.objects.create_user(email, email)
 
 
+def state_of(membership: Membership) -> Literal["invited", "active", "deactivated"]:
+    """Return the member's state. Until they have joined, their account is no business of the organization's."""
+    if membership.accepted_at is None:
+        return "invited"
+    return "active" if membership.user.is_active else "deactivated"
+
+
 @transaction.atomic
 def save_member(membership: Membership, changes: object) -> None:
     _lock(membership)
@@ -39,6 +49,8 @@ def save_member(membership: Membership, changes: object) -> None:
         _step_down(membership)
     membership.role = given.role
     membership.save()
+    if is_new:
+        invitations.queue_mail(membership)
 
 
 @transaction.atomic
@@ -49,6 +61,7 @@ def admit(membership: Membership) -> None:
     user = User.objects.select_for_update(no_key=True).get(id=membership.user_id)
     membership.accepted_at = timezone.now() if invitations.is_verified(user) else None
     membership.save()
+    invitations.queue_mail(membership)
 
 
 @transaction.atomic
@@ -63,11 +76,9 @@ def save_account(user: User, *, is_active: bool, is_operator: bool) -> None:
     """Activate or deactivate an account, and give or take the operator's rights."""
     organizations = Organization.objects.filter(memberships__user=user).order_by("id")
     list(organizations.select_for_update(of=["self"], no_key=True))
-    locked = User.objects.select_for_update(no_key=True)
-    operators = list(locked.filter(is_superuser=True, is_active=True).order_by("id"))
-    user.refresh_from_db(from_queryset=locked)
-    if operators == [user] and not (is_active and is_operator):
-        raise Conflict("This is the last operator. Make someone else one first.")
+    if not (is_active and is_operator):
+        require_another_operator(user)
+    user.refresh_from_db(from_queryset=User.objects.select_for_update(no_key=True))
     if is_operator and not user.is_superuser and not invitations.is_verified(user):
         reason = "Whoever invited this account may hold it. Set its password first, and give that to its owner."
         raise Conflict({"is_superuser": reason})
@@ -78,8 +89,21 @@ def save_account(user: User, *, is_active: bool, is_operator: bool) -> None:
     user.save(update_fields=["is_active", "is_superuser"])
 
 
+def require_another_operator(user: User) -> None:
+    """Lock the operators, and raise Conflict if this is one of them and no other could sign in."""
+    operators = list(
+        User.objects.filter(is_superuser=True, is_active=True).order_by("id").select_for_update(no_key=True)
+    )
+    if user in operators and not any(_can_sign_in(other) for other in operators if other != user):
+        raise Conflict("This is the last operator who can sign in. Make someone else one first.")
+
+
+def _can_sign_in(user: User) -> bool:
+    return user.has_usable_password() or bool(settings.CATALOG_HUB_OIDC_ISSUER and user.last_login)
+
+
 def mark_verified(user: User) -> None:
-    """Record that the operator has replaced the password, which signs out any inviter who held the account."""
+    """Record that the operator or the address's owner has replaced the password, which signs out any inviter."""
     UnverifiedAccount.objects.filter(user=user).delete()
 
 

@@ -41,7 +41,7 @@ def save_token(token: ApiToken, changes: object) -> str | None:
     is_new = token._state.adding
     if not is_new:  # A stale copy could undo limits that were set meanwhile.
         token.refresh_from_db(from_queryset=ApiToken.objects.select_for_update())
-    current = {} if is_new else _as_input(token)
+    current = {} if is_new else as_input(token)
     given = patched(TokenInput, current, changes)
     if given.expires_at and given.expires_at != current.get("expires_at") and given.expires_at <= timezone.now():
         raise ValidationError({"expires_at": "Must lie in the future. To revoke a token, delete it."})
@@ -59,7 +59,7 @@ def save_token(token: ApiToken, changes: object) -> str | None:
     return text
 
 
-def _as_input(token: ApiToken) -> dict[str, Any]:
+def as_input(token: ApiToken) -> dict[str, Any]:
     stored = {name: getattr(token, name) for name in TokenInput.model_fields.keys() - {"datasources"}}
     return stored | {"datasources": [str(id) for id in token.datasource_ids]}
 

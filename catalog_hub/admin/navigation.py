@@ -5,11 +5,12 @@ from typing import Any
 from django.http import HttpRequest
 from django.urls import reverse
 
-from tenants.admin.site import has_role, organization_site
+from catalog_hub.admin.platform import platform_site
+from tenants.admin.site import MenuItem, has_role, organization_site
 from tenants.middleware import membership_of
 from tenants.models import Organization
 
-SECTIONS = ("Quality", "Catalogs", "Organization")
+SECTIONS = ("Quality", "Catalogs", "Organization", "Platform")
 
 
 def organizations_of(user: Any) -> list[Organization]:
@@ -39,14 +40,20 @@ def organization_badge(request: HttpRequest) -> list[str]:
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     """Return the sidebar's sections, with the pages that the member's role may see."""
     entries = [(page.menu, page.roles, f"admin:{page.name}") for page in organization_site.pages]
-    for model, admin in organization_site._registry.items():
-        entries.append(
-            (admin.menu, admin.readers, f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
-        )
-    visible = sorted(
-        ((menu, name) for menu, roles, name in entries if menu and has_role(request, roles)),
-        key=lambda entry: entry[0].position,
-    )
+    entries += [(admin.menu, admin.readers, _list_of(model)) for model, admin in organization_site._registry.items()]
+    return _groups(request, [(menu, name) for menu, roles, name in entries if menu and has_role(request, roles)])
+
+
+def platform_sidebar(request: HttpRequest) -> list[dict[str, Any]]:
+    return _groups(request, [(admin.menu, _list_of(model)) for model, admin in platform_site._registry.items()])
+
+
+def _list_of(model: Any) -> str:
+    return f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist"
+
+
+def _groups(request: HttpRequest, entries: list[tuple[MenuItem, str]]) -> list[dict[str, Any]]:
+    visible = sorted(entries, key=lambda entry: entry[0].position)
     home = reverse("admin:index")
     groups: list[dict[str, Any]] = [
         {"items": [{"title": "Overview", "icon": "home", "link": home, "active": request.path == home}]}

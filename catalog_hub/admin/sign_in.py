@@ -5,6 +5,7 @@ from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import SetPasswordForm
@@ -34,6 +35,13 @@ class SignInForm(AuthenticationForm):
         """Allow users who are not staff. A member's role decides what they may see."""
 
 
+class NewPasswordForm(SetPasswordForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            field.widget.attrs["class"], field.help_text = " ".join(INPUT_CLASSES), ""
+
+
 class SignIn(LoginView):
     form_class = SignInForm
     template_name = "admin/sign_in.html"
@@ -41,7 +49,7 @@ class SignIn(LoginView):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(**kwargs)
         extra = {"app_path": self.request.get_full_path(), "single_sign_on": bool(settings.CATALOG_HUB_OIDC_ISSUER)}
-        return {**context, **_page(self.request, "Sign in"), **extra}
+        return {**context, **page_context(self.request, "Sign in"), **extra}
 
     def get_success_url(self) -> str:
         return landing_page(self.request.user, super().get_success_url())
@@ -69,8 +77,8 @@ def client_address(request: HttpRequest) -> str | None:
 
 def locked_out(request: HttpRequest, *_: object) -> HttpResponse:
     seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
-    text = f"This account cannot sign in from your address for up to {seconds // 60} minutes. Try again then."
-    response = _notice(request, "Too many failed sign-ins", text, status=429)
+    context = page_context(request, "Too many failed sign-ins") | {"minutes": seconds // 60}
+    response = render(request, "admin/locked_out.html", context, status=429)
     response["Retry-After"] = seconds
     return response
 
@@ -81,35 +89,35 @@ def home(request: HttpRequest) -> HttpResponse:
         return redirect(organizations[0].admin_path)
     if request.user.is_superuser:
         return redirect("/admin/")
-    return _notice(request, "No organization yet", "Ask one of its admins for an invitation link.", status=403)
+    advice = "Ask an admin of the organization that you want to join for an invitation link."
+    return notice(request, "No organization yet", advice, status=403)
 
 
 @transaction.atomic
 def invitation(request: HttpRequest, code: str) -> HttpResponse:
     membership = invitations.find(code)
     if membership is None:
-        return _notice(
+        return notice(
             request, "This link no longer works", "It was used, or a newer one has replaced it. Ask for that one.", 404
         )
     user, form = membership.user, None
     if invitations.link_sets_password(user):
-        form = SetPasswordForm(user, request.POST or None)
-        for field in form.fields.values():
-            field.widget.attrs["class"], field.help_text = " ".join(INPUT_CLASSES), ""
+        form = NewPasswordForm(user, request.POST or None)
     elif request.user != user:
+        messages.info(request, f"To join {membership.organization}, sign in as {user.email}.")
         return redirect_to_login(request.get_full_path())
     if request.method == "POST" and (form is None or form.is_valid()):
         if form:
             login(request, form.save(), backend=settings.AUTHENTICATION_BACKENDS[-1])
         invitations.accept(membership, chose_password=form is not None)
         return redirect(membership.organization.admin_path)
-    context = {**_page(request, f"Join {membership.organization}"), "form": form, "membership": membership}
+    context = {**page_context(request, f"Join {membership.organization}"), "form": form, "membership": membership}
     return render(request, "admin/invitation.html", context)
 
 
-def _notice(request: HttpRequest, title: str, text: str, status: int) -> HttpResponse:
-    return render(request, "admin/notice.html", {**_page(request, title), "text": text}, status=status)
+def notice(request: HttpRequest, title: str, text: str, status: int) -> HttpResponse:
+    return render(request, "admin/notice.html", {**page_context(request, title), "text": text}, status=status)
 
 
-def _page(request: HttpRequest, title: str) -> dict[str, Any]:
+def page_context(request: HttpRequest, title: str) -> dict[str, Any]:
     return {**platform_site.each_context(request), "title": title}

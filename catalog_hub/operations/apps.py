@@ -1,4 +1,4 @@
-"""Declares the operations app, and connects the signal receivers of alerts, notifications and the audit log."""
+"""Declares the operations app, and connects its signal receivers."""
 
 from django.apps import AppConfig
 
@@ -8,6 +8,7 @@ class OperationsConfig(AppConfig):
     verbose_name = "Organization"
 
     def ready(self) -> None:
+        from catalog_hub.operations.accounts import mail  # noqa: F401
         from catalog_hub.operations.alerts import watching  # noqa: F401
         from catalog_hub.operations.audit import recording  # noqa: F401
         from catalog_hub.operations.notifications import changes, rules  # noqa: F401

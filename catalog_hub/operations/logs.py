@@ -9,8 +9,8 @@ from django.apps import apps
 
 from tenants.schemas import active_organization
 
-# Django logs the path of each request that it refuses, and an invitation's path is its credential.
-INVITATION_CODE = re.compile(r"(invitations(?:/|%2F)+)[\w:%-]+", re.IGNORECASE)
+# Django logs the path of each request that it refuses, and the path of an invitation or a reset is its credential.
+LINK_CODE = re.compile(r"(invitations(?:/|%2F)+|(?<!_)reset(?:/|%2F)+[\w-]+(?:/|%2F)+)[\w:%-]+", re.IGNORECASE)
 
 
 class NameOrganization(logging.Filter):
@@ -37,7 +37,7 @@ def _time_of(record: logging.LogRecord) -> str:
 
 
 def _without_codes(line: str) -> str:
-    return INVITATION_CODE.sub(r"\1CODE", line)
+    return LINK_CODE.sub(r"\1CODE", line)
 
 
 class TextFormatter(logging.Formatter):

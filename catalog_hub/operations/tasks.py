@@ -1,10 +1,11 @@
-"""Defines the Celery tasks that send alerts and notifications, and apply retention."""
+"""Defines the Celery tasks that send alerts, notifications and account e-mails, and apply retention."""
 
 from uuid import UUID
 
 from celery import shared_task
 
 from catalog_hub.operations import retention
+from catalog_hub.operations.accounts import mail
 from catalog_hub.operations.alerts import sending, watching
 from catalog_hub.operations.notifications import gathering
 
@@ -37,6 +38,18 @@ def gather_notifications(organization_id: str) -> None:
 @shared_task
 def send_notices(channel_id: str) -> None:
     sending.send_due(UUID(channel_id))
+
+
+@shared_task
+def sweep_account_mail() -> None:
+    mail.forget_old_requests()
+    for mail_id in mail.due():
+        send_account_mail.apply_async((str(mail_id),), expires=EXPIRES_SECONDS)
+
+
+@shared_task
+def send_account_mail(mail_id: str) -> None:
+    mail.send(UUID(mail_id))
 
 
 @shared_task

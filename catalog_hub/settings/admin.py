@@ -11,6 +11,8 @@ UNFOLD = {
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": lambda request: static("catalog_hub/icon.svg")}],
     "SITE_URL": None,
     "SITE_DROPDOWN": "catalog_hub.admin.navigation.places",
+    "SITE_SUBHEADER": "Platform administration",
+    "SIDEBAR": {"navigation": "catalog_hub.admin.navigation.platform_sidebar"},
     "SHOW_HISTORY": False,
     "SHOW_VIEW_ON_SITE": False,
     "STYLES": [lambda request: static("catalog_hub/admin.css")],

@@ -55,6 +55,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
+    "catalog_hub.admin.ended_sessions.explain_ended_session",
     "tenants.actors.remember_request",
     "tenants.middleware.organization_admin",
 ]

@@ -74,6 +74,11 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": 10.0,
         "options": {"expire_seconds": 30},
     },
+    "Retry invitations and password resets": {
+        "task": "catalog_hub.operations.tasks.sweep_account_mail",
+        "schedule": 20.0,
+        "options": {"expire_seconds": 30},
+    },
     "Remove what is past its retention": {
         "task": "catalog_hub.operations.tasks.apply_retention",
         "schedule": crontab(hour="3", minute="37"),

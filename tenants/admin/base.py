@@ -9,7 +9,7 @@ from django.contrib import messages
 from django.contrib.admin import ShowFacets
 from django.contrib.admin.exceptions import DisallowedModelAdminLookup
 from django.contrib.admin.options import IncorrectLookupParameters
-from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.core.exceptions import NON_FIELD_ERRORS, PermissionDenied, ValidationError
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import redirect
@@ -22,7 +22,7 @@ from unfold.paginator import InfinitePaginator
 from tenants.admin.fields import ask_for_secrets_again, is_secret
 from tenants.admin.filters import why_refused
 from tenants.admin.links import page_of
-from tenants.admin.site import MenuItem, has_role, only_for
+from tenants.admin.site import MenuItem, has_role
 from tenants.admission import Busy
 from tenants.inputs import UNSTORABLE, check_storable
 from tenants.models import EVERYONE, Role
@@ -50,20 +50,23 @@ class RoleAdmin(ModelAdmin):
     show_facets = ShowFacets.NEVER
     list_per_page = 50
 
+    def allows(self, request: HttpRequest, roles: frozenset[Role]) -> bool:
+        return has_role(request, roles)
+
     def has_module_permission(self, request: HttpRequest) -> bool:
-        return has_role(request, self.readers)
+        return self.allows(request, self.readers)
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return has_role(request, self.readers)
+        return self.allows(request, self.readers)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return has_role(request, self.writers)
+        return self.allows(request, self.writers)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return has_role(request, self.writers)
+        return self.allows(request, self.writers)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return has_role(request, self.writers)
+        return self.allows(request, self.writers)
 
     def summary(self, request: HttpRequest, instance: Any) -> dict[str, Any]:
         """Return the context for `summary_template`."""
@@ -100,7 +103,7 @@ class RoleAdmin(ModelAdmin):
     def get_urls(self) -> list[URLPattern]:
         prefix = f"{self.opts.app_label}_{self.opts.model_name}"
         buttons = [
-            path(f"<uuid:object_id>/{name}/", self.admin_site.admin_view(self._button(name)), name=f"{prefix}_{name}")
+            path(f"<str:object_id>/{name}/", self.admin_site.admin_view(self._button(name)), name=f"{prefix}_{name}")
             for name in self.buttons
         ]
         return [*buttons, *super().get_urls()]
@@ -109,7 +112,7 @@ class RoleAdmin(ModelAdmin):
         """Return the view for one of `buttons`. Unless the method returns a response, it redirects back."""
 
         @require_POST
-        def view(request: HttpRequest, object_id: object) -> HttpResponse:
+        def press(request: HttpRequest, object_id: object) -> HttpResponse:
             target = self.find(request, object_id)
             try:
                 check_storable(request.POST.dict())
@@ -122,7 +125,12 @@ class RoleAdmin(ModelAdmin):
             back = request.headers.get("Referer", "")
             return redirect(back if url_has_allowed_host_and_scheme(back, request.get_host()) else page_of(target))
 
-        return only_for(self.buttons[name], view)
+        def view(request: HttpRequest, object_id: object) -> HttpResponse:
+            if not self.allows(request, self.buttons[name]):
+                raise PermissionDenied
+            return press(request, object_id)
+
+        return view
 
 
 class ServiceForm(forms.ModelForm):
@@ -193,7 +201,7 @@ class ServiceAdmin(RoleAdmin):
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         """Return no fields to a member who may not edit, so that the page shows only the summary."""
-        return super().get_fieldsets(request, obj) if has_role(request, self.writers) else []
+        return super().get_fieldsets(request, obj) if self.allows(request, self.writers) else []
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         # The form declares all of its fields, so none is generated from the model.

@@ -25,10 +25,17 @@ class MemberSerializer(serializers.ModelSerializer[Membership]):
     email = serializers.CharField(source="user.email")
     invitation_url = serializers.SerializerMethodField(help_text="Give this to the person, until they have joined.")
     invitation_expires_at = serializers.SerializerMethodField(help_text="Then a new link takes its place.")
+    deactivated = serializers.SerializerMethodField(help_text="The operator has deactivated the account.")
 
     class Meta:
         model = Membership
-        fields = ["id", "email", "role", "invitation_url", "invitation_expires_at", "accepted_at", "created_at"]
+        fields = [
+            "id", "email", "role", "invitation_url", "invitation_expires_at", "accepted_at", "deactivated",
+            "created_at",
+        ]  # fmt: skip
+
+    def get_deactivated(self, membership: Membership) -> bool:
+        return members.state_of(membership) == "deactivated"
 
     def get_invitation_url(self, membership: Membership) -> str | None:
         """Keep the link from a limited token, whose holder could otherwise join as a member who has no limits."""

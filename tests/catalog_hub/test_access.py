@@ -19,7 +19,8 @@ from tests.support.routes import ORGANIZATION, routes
 ROLES = ["viewer", "reporter", "technical_admin", "super_admin"]  # each may do all that those before it may
 OPEN_TO_ALL = {
     "api/v1/schema", "api/v1/docs", "cli/catalog-hub.pyz", "admin/login/", "invitations/%(code)s/", "api/",
-    "oidc/authenticate/", "oidc/callback/",
+    "oidc/authenticate/", "oidc/callback/", "admin/password_reset/", "admin/password_reset/done/",
+    "reset/%(uidb64)s/%(token)s/",
 }  # fmt: skip
 
 # The least role for "METHOD path": the first that matches.
@@ -33,7 +34,7 @@ API_RULES = {
 }
 ADMIN_RULES = {
     r"\w+ tenants/": "super_admin",
-    r"\w+ (upload/|assets/dataasset/(add|.*/retire|.*/validity)/)|POST assets/dataasset/.*/change/": "reporter",
+    r"\w+ (upload/|assets/dataasset/(add|.*/(retire|undo|validity))/)|POST assets/dataasset/.*/change/": "reporter",
     r"\w+ assets/(datasource/add|.*/(delete|keep|merge))/|POST assets/datasource/.*/change/": "technical_admin",
     r"\w+ quality/waiver/(add|.*/delete)/|POST quality/waiver/.*/change/": "technical_admin",
     r"\w+ (assets/|quality/|gate/|check/|report/|search/|password_change/|jsi18n/|$)": "viewer",

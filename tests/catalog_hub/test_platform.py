@@ -105,3 +105,22 @@ def test_an_account_that_an_inviter_may_hold_becomes_an_operator_only_with_a_new
 
     assert User.objects.get(id=kim.id).is_superuser
     assert client.get("/admin/").status_code == 302
+
+
+def test_the_last_operator_who_can_sign_in_keeps_their_password_and_their_rights(operator):
+    page, remove = f"/admin/auth/user/{operator.user.id}/password/", {"usable_password": "false", "unset-password": "1"}
+    lee = User.objects.create_superuser("lee@example.com")  # With no password, this one cannot sign in.
+    assert "the last operator" in operator.post(page, remove).text
+    assert "the last operator" in change_account(operator, operator.user, is_superuser=False).text
+
+    operator.post(f"/admin/auth/user/{lee.id}/password/", dict.fromkeys(["password1", "password2"], PASSWORD))
+    operator.post(page, remove)
+    assert not User.objects.get(id=operator.user.id).has_usable_password()
+    assert change_account(operator, operator.user, is_superuser=False)["Location"] == "/"
+
+
+def test_deactivating_an_account_is_audited_in_its_organizations(api, operator):
+    api.signed_in("viewer")
+    change_account(operator, Membership.objects.get().user, is_active=False)
+    entry = api.list("audit-log")[0]
+    assert (entry["actor"], entry["changes"]) == ("operator@example.com", {"account": "deactivated"})

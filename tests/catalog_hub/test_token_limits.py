@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from tenants.models import DueReview
 from tests.support.api import Api, ago, report
+from tests.support.openlineage import NAMESPACE, checked
 from tests.support.result_files import Dbt, expectation, gx_validation, standing_of, store, upload
 from tests.support.routes import ORGANIZATION, routes
 
@@ -46,6 +47,7 @@ def attempts(asset):
     """For each route about tables, a body that an admin's token could send. Any other route gets an empty one."""
     return {
         "POST validation-results": report(),
+        "POST api/v1/lineage": checked(success=True),
         "POST profile-runs": {"asset": asset, "row_count": 2},
         "POST assets": {"datasource": "warehouse", "name": "shop.public.new"},
         "(PUT|PATCH) assets/[^/]+": {"datasource": "warehouse", "name": ORDERS, "description": "Mine now"},
@@ -60,6 +62,7 @@ def attempts(asset):
 def test_every_route_that_writes_refuses_what_is_outside_the_limits(furnished, limits):
     api = furnished.api
     api.create("datasources", name="lake", type="postgres")
+    api.change("datasources/warehouse", config={"openlineage_namespaces": [NAMESPACE]})
     api.create("assets", datasource="warehouse", name="shop.public.users")  # Routes are tried on the newest asset.
     bodies = attempts(furnished.asset["id"])
     caller, got_through = limited(api, **limits), []

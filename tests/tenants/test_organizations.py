@@ -74,3 +74,13 @@ def test_one_made_in_the_admin_has_no_unseen_token_and_its_password_is_in_no_coo
     assert not Organization.objects.get().api_tokens.exists()
     assert "messages" not in reply.cookies
     assert User.objects.get(email="kim@example.com").check_password(re.search(r'id="password">(.*?)<', reply.text)[1])
+
+
+def test_a_reload_makes_no_second_one_and_shows_the_password_again(without_schemas, client):
+    client.force_login(User.objects.create_superuser("operator"), "django.contrib.auth.backends.ModelBackend")
+    form = {"name": "Shop", "admin_email": "kim@example.com", "csrfmiddlewaretoken": "of one rendering"}
+
+    pages = [client.post("/admin/tenants/organization/add/", form).text for _ in range(2)]
+
+    [password] = {re.search(r'id="password">(.*?)<', page)[1] for page in pages}
+    assert Organization.objects.get().memberships.get().user.check_password(password)

@@ -18,7 +18,7 @@ async function send(event) {
   buttons.forEach((button) => (button.disabled = true));
   show(["Reading the files…"]);
   try {
-    const response = await fetch(location.href, { method: "POST", body });
+    const response = await fetch(location.href, { method: "POST", body, headers: { "X-Requested-With": "fetch" } });
     const outcome = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("outcome");
     show(outcome?.childNodes ?? notice(`The hub did not take the upload (HTTP ${response.status}). Reload the page.`));
   } catch {
