@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
-from integrations.api.asset_filters import ALL_ENVS, reported_assets
+from integrations.selection.asset_filters import ALL_ENVS, reported_assets
 from tenants.admin.site import MenuItem, organization_site
 from tenants.assets import naming
 from tenants.assets.models import DataAsset, Datasource

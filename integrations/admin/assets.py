@@ -18,8 +18,8 @@ from integrations.admin.list_filters import ASSET_FILTERS, TagFilter, suggest
 from integrations.admin.retiring import retire_page
 from integrations.admin.standing import standing_of
 from integrations.admin.timeline import timeline_of
-from integrations.api import asset_search
 from integrations.connectors import connectors
+from integrations.selection import asset_search
 from integrations.sync.publish.badge_status import badge_statuses
 from tenants.admin.base import ServiceAdmin
 from tenants.admin.csv_lists import CsvListAdmin

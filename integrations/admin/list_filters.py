@@ -9,8 +9,8 @@ from django.urls import reverse_lazy
 from django.utils.html import format_html_join
 from django_filters import FilterSet
 
-from integrations.api import asset_search
-from integrations.api.asset_filters import AssetFilter
+from integrations.selection import asset_search
+from integrations.selection.asset_filters import AssetFilter
 from integrations.sync.publish.badge_status import not_found
 from tenants.admin.filters import ApiFilter, Switch
 from tenants.assets.models import AssetStatus, DataAsset, Datasource

@@ -9,8 +9,8 @@ from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 
 from integrations.admin.list_filters import RESULT_FILTERS
-from integrations.api import asset_search
 from integrations.models import Delivery
+from integrations.selection import asset_search
 from tenants.admin.base import SUMMARY_ONLY
 from tenants.admin.csv_lists import CsvListAdmin
 from tenants.admin.site import MenuItem, organization_site

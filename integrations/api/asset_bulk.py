@@ -11,7 +11,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from integrations.api.asset_filters import AssetFilter
+from integrations.selection.asset_filters import AssetFilter
 from tenants import bulk, bulk_actions
 from tenants.api.base import OrganizationViewSet
 from tenants.api.filtering import Selection, unknown_parameters

@@ -14,7 +14,7 @@ from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from integrations.api.asset_filters import AssetFilter
+from integrations.selection.asset_filters import AssetFilter
 from integrations.sync.publish.badge_status import BadgeStatus, badge_statuses
 from tenants.api.authentication import token_of
 from tenants.api.base import ServiceViewSet

@@ -9,7 +9,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from integrations.api.asset_filters import ALL_ENVS, AssetFilter, reported_assets
+from integrations.selection.asset_filters import ALL_ENVS, AssetFilter, reported_assets
 from tenants.api.base import OrganizationViewSet
 from tenants.api.csv_lists import CSV_REPLY, FORMAT, wants_csv
 from tenants.api.filtering import unknown_parameters

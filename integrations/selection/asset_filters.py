@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django_filters import rest_framework as filters
 
-from integrations.api import asset_search
+from integrations.selection import asset_search
 from tenants import bulk
 from tenants.api.filtering import Selection
 from tenants.assets import naming, twins

@@ -1,0 +1,1 @@
+"""Selects assets by filters and by search, for the API and the admin alike."""
