@@ -19,6 +19,7 @@ async function send(event) {
   show(["Reading the files…"]);
   try {
     const response = await fetch(location.href, { method: "POST", body, headers: { "X-Requested-With": "fetch" } });
+    if (response.redirected) return location.assign(response.url); // A stored upload has a page of its own.
     const outcome = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("outcome");
     show(outcome?.childNodes ?? notice(`The hub did not take the upload (HTTP ${response.status}). Reload the page.`));
   } catch {

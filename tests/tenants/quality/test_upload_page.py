@@ -61,6 +61,7 @@ def test_in_a_browser_a_chosen_file_stays_chosen_from_the_dry_run_to_the_upload(
     page.get_by_role("heading", name="Dry run: nothing was stored").wait_for()
     page.get_by_role("button", name="Upload", exact=True).click()
     page.get_by_role("heading", name="Stored", exact=True).wait_for()
+    assert "/uploadreport/" in page.url
     session.close()
 
     assert api.asset("raw.orders")["status"] == "passed"
