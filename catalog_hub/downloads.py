@@ -102,4 +102,4 @@ def index(request: HttpRequest) -> HttpResponse:
     return HttpResponse(format_html(INDEX, wheel=WHEEL_NAME, digest=digest, archive=ARCHIVE_NAME))
 
 
-urlpatterns = [_download(ARCHIVE_NAME, client_archive)]
+urlpatterns = [path("cli/", index), _download(ARCHIVE_NAME, client_archive), _download(WHEEL_NAME, client_wheel)]

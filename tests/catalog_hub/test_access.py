@@ -13,6 +13,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
 from django.test import Client
 
+from catalog_hub.downloads import WHEEL_NAME
 from tenants.schemas import leave_organization
 from tests.support.routes import ORGANIZATION, routes
 
@@ -20,7 +21,7 @@ ROLES = ["viewer", "reporter", "technical_admin", "super_admin"]  # each may do 
 OPEN_TO_ALL = {
     "api/v1/schema", "api/v1/docs", "cli/catalog-hub.pyz", "admin/login/", "invitations/%(code)s/", "api/",
     "oidc/authenticate/", "oidc/callback/", "admin/password_reset/", "admin/password_reset/done/",
-    "reset/%(uidb64)s/%(token)s/",
+    "reset/%(uidb64)s/%(token)s/", "cli/", f"cli/{WHEEL_NAME}",
 }  # fmt: skip
 
 # The least role for "METHOD path": the first that matches.

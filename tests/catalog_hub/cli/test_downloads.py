@@ -5,7 +5,9 @@ import base64
 import csv
 import hashlib
 import io
+import os
 import subprocess
+import sys
 import zipfile
 from importlib import metadata
 
@@ -60,3 +62,19 @@ def test_the_wheel_has_the_same_modules_in_one_package_and_records_each():
     assert "catalog_hub/py.typed" in wheel
     for name, content in wheel.items():
         assert base64.urlsafe_b64decode(record[name].removeprefix("sha256=") + "=") == hashlib.sha256(content).digest()
+
+
+def test_pip_installs_a_client_that_needs_no_package_and_leaves_a_pipelines_yaml_alone(
+    api, warehouse, hub_url, bare_python_3_8, tmp_path
+):
+    (tmp_path / "yaml").mkdir()
+    (tmp_path / "yaml/__init__.py").write_text("OWNER = 'pipeline'")
+    environment = os.environ | {"no_proxy": "*"}
+    install = ["install", "--no-index", "--find-links", f"{hub_url}/cli/", "catalog-hub-client"]
+    options = ["--target", tmp_path, "--no-compile", "--no-cache-dir"]
+
+    subprocess.run([sys.executable, "-m", "pip", "--isolated", *install, *options], env=environment, check=True)
+    command = [*bare_python_3_8, "-c", PIPELINE, tmp_path, hub_url, api.token]
+
+    assert subprocess.check_output(command, env=environment, text=True).split() == ["False", "pipeline", "value"]
+    assert (tmp_path / "bin/catalog-hub").exists()
