@@ -1,9 +1,7 @@
 import pytest
 
 from integrations.gate.models import GateLog
-from tenants.quality.models import ValidationResult
 from tenants.redaction import address_without_credentials, link_without_credentials
-from tenants.schemas import inside
 
 
 @pytest.mark.parametrize(
@@ -46,8 +44,6 @@ def test_a_result_is_taken_without_the_password_in_its_url(api, warehouse, datah
     url = "https://kim:hunter2@ci.example/run/1"
 
     assert api.record(url=url)["url"] == "https://ci.example/run/1"
-    with inside(api.organization):
-        ValidationResult.objects.update(url=url)  # Release 0.1.0 stored it so.
     worker.drain()
 
     sent = str(vars(datahub.store))

@@ -6,6 +6,8 @@ from importlib import import_module
 from django.apps import apps
 
 from integrations.gate.models import GateLog
+from tenants.quality.models import ValidationResult
+from tenants.schemas import inside
 
 SIGNED = "abfss://lake@shop.dfs.core.windows.net/orders?sv=2024&sig=SECRET"
 KEYED = "s3a://KEY:SECRET@lake/orders"
@@ -36,3 +38,19 @@ def test_the_gates_log_loses_its_keys_and_nothing_else(api):
     assert [each["dataset"] for each in answered.datasets] == answered.names.split()
     assert answered.datasets[1] == plain
     assert (refused.names, unread.error) == ("s3a://lake/orders", "Cannot read s3a://lake/orders at all.")
+
+
+def test_results_links_lose_their_credentials_and_nothing_else(api, warehouse):
+    links = {
+        "https://kim:SECRET@ci.example/runs/1?token=SECRET&tab=log": "https://ci.example/runs/1?tab=log",
+        "https://ci.example/runs?id=2": "https://ci.example/runs?id=2",
+    }
+    for stored in links:
+        id = api.record()["id"]
+        with inside(api.organization):
+            ValidationResult.objects.filter(id=id).update(url=stored)
+
+    with inside(api.organization):
+        import_module("tenants.quality.migrations.0006_remove_credentials").remove_credentials(apps, None)
+
+    assert {result["url"] for result in api.list("validation-results")} == set(links.values())

@@ -19,7 +19,6 @@ from tenants.assets.models import DataAsset
 from tenants.quality import judging, verdict
 from tenants.quality.models import ValidationResult
 from tenants.quality.standing import whole_milliseconds
-from tenants.redaction import link_without_credentials
 
 
 class BadgePayloads:
@@ -71,7 +70,7 @@ def load_runs(integration: CatalogIntegration, result_ids: Iterable[UUID]) -> di
             id=result.id,
             validation=result.validation,
             run_id=result.run_id,
-            tool_url=link_without_credentials(result.url),  # Release 0.1.0 stored them.
+            tool_url=result.url,
             emit_mode=result.emit_mode,
         )
     return runs
