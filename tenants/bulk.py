@@ -1,11 +1,12 @@
-"""Selects or writes many rows in one statement.
+"""Selects or writes many rows at once.
 
 The ORM's bulk methods prepare every value in Python, and `bulk_update` builds a CASE for each row. Here the rows are
-sent as one JSON document, which PostgreSQL reads into the table's own row type.
+sent as one JSON document, which PostgreSQL reads into the table's own row type. Many megabytes go in several
+statements, since the driver makes half a dozen copies of each; so write large rows inside a transaction.
 """
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 from uuid import UUID
@@ -15,6 +16,9 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection
 from django.db.models import Model
 from django.db.models.expressions import RawSQL
+from more_itertools import constrained_batches
+
+STATEMENT_BYTES = 2 * 1024 * 1024
 
 M = TypeVar("M", bound=Model)
 
@@ -31,13 +35,15 @@ def insert(rows: Sequence[M], *, on_conflict: str = "") -> set[Any]:
     meta = rows[0]._meta
     names = [field.attname for field in meta.concrete_fields]
     columns = ", ".join(f'"{name}"' for name in names)
+    inserted = set()
     with connection.cursor() as cursor:
-        cursor.execute(
-            f'INSERT INTO "{meta.db_table}" ({columns}) SELECT {columns} '
-            f'FROM jsonb_populate_recordset(NULL::"{meta.db_table}", %s) {on_conflict} RETURNING id',
-            [_document(rows, names)],
-        )
-        inserted = {key for (key,) in cursor.fetchall()}
+        for document in _documents(rows, names):
+            cursor.execute(
+                f'INSERT INTO "{meta.db_table}" ({columns}) SELECT {columns} '
+                f'FROM jsonb_populate_recordset(NULL::"{meta.db_table}", %s) {on_conflict} RETURNING id',
+                [document],
+            )
+            inserted |= {key for (key,) in cursor.fetchall()}
     for row in rows:
         row._state.adding = False
     return inserted
@@ -62,11 +68,12 @@ def update(rows: Sequence[M], fields: Sequence[str]) -> None:
     assignments = ", ".join(f'"{name}" = new."{name}"' for name in fields)
     with connection.cursor() as cursor:
         # The ids are sent twice, since the planner cannot see into the document and might scan the whole table.
-        cursor.execute(
-            f'UPDATE "{table}" AS old SET {assignments} FROM jsonb_populate_recordset(NULL::"{table}", %s) AS new '
-            "WHERE old.id = new.id AND old.id = ANY(%s::uuid[])",
-            [_document(rows, ["id", *fields]), _array(row.pk for row in rows)],
-        )
+        for document in _documents(rows, ["id", *fields]):
+            cursor.execute(
+                f'UPDATE "{table}" AS old SET {assignments} FROM jsonb_populate_recordset(NULL::"{table}", %s) AS new '
+                "WHERE old.id = new.id AND old.id = ANY(%s::uuid[])",
+                [document, _array(row.pk for row in rows)],
+            )
 
 
 def repoint(model: type[Model], column: str, new_ids: Mapping[UUID, UUID]) -> None:
@@ -83,13 +90,18 @@ def _array(ids: Iterable[UUID]) -> str:
     return "{" + ",".join([id.hex for id in ids]) + "}"
 
 
-def _document(rows: Sequence[Model], names: Sequence[str]) -> str:
+def _documents(rows: Sequence[Model], names: Sequence[str]) -> Iterator[str]:
     values_of = attrgetter(*names)
-    records = [dict(zip(names, values_of(row), strict=True)) for row in rows]
+    records = (_as_json(dict(zip(names, values_of(row), strict=True))) for row in rows)
+    for batch in constrained_batches(records, STATEMENT_BYTES, strict=False):
+        yield f"[{','.join(batch)}]"
+
+
+def _as_json(record: dict[str, Any]) -> str:
     try:
-        return orjson.dumps(records).decode()
+        return orjson.dumps(record).decode()
     except TypeError:  # orjson refuses an integer wider than 64 bits.
-        return json.dumps(records, cls=_PreciseEncoder)
+        return json.dumps(record, cls=_PreciseEncoder)
 
 
 class _PreciseEncoder(DjangoJSONEncoder):

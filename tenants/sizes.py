@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from django.db.models import Func, IntegerField, QuerySet
+from django.db.models import Func, IntegerField, Model, QuerySet
 from more_itertools import chunked, constrained_batches
 
 # This much stored JSON takes some five to ten times as much memory once it is loaded.
@@ -12,6 +12,7 @@ BATCH_BYTES = 8 * 1024 * 1024
 MEASURED_AT_ONCE = 500
 
 T = TypeVar("T")
+M = TypeVar("M", bound=Model)
 
 
 class JsonSize(Func):
@@ -37,3 +38,9 @@ def id_batches(rows: QuerySet[Any, Any], large_fields: Sequence[str]) -> Iterato
         return [sizes.get(id, 0) for id in ids]
 
     return batches_by_size(rows.values_list("pk", flat=True), measure)
+
+
+def loaded_in_batches(rows: QuerySet[M], large_fields: Sequence[str]) -> Iterator[M]:
+    """Yield the rows in no particular order, with one batch in memory at a time."""
+    for ids in id_batches(rows, large_fields):
+        yield from rows.model._default_manager.filter(pk__in=ids)

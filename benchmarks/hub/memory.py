@@ -17,6 +17,7 @@ from tests.support.api import ago, report
 from tests.support.result_files import expectation, gx_validation, uploads
 
 TARGET_MB = 200
+TEXT_NEAR_BOTH_LIMITS = 300  # With this much text in each, the most checks almost fill an upload's memory.
 TABLE = {"datasource": "postgres", "name": "shop.public.orders"}
 
 
@@ -142,6 +143,17 @@ def next_run(api, count):
     return list_of_checks(api, count)
 
 
+def repeated_upload(api, count):
+    assert rise(uploaded_checks(api, count, TEXT_NEAR_BOTH_LIMITS))[1] == 201
+    return uploaded_checks(api, count, TEXT_NEAR_BOTH_LIMITS)
+
+
+def conflicting_runs(api, count):
+    """Send one check under the id of each of some large runs."""
+    store(api, count, lambda number: result(run_id=str(number)))
+    return partial(api.post, "validation-results", [result(1, run_id=str(number)) for number in range(count)])
+
+
 def dbt_project(api, count):
     return posting(api, [path.open("rb") for path in write_target(api.bench.home, count)])
 
@@ -215,6 +227,9 @@ CASES = [
     ("A dbt project with {:,} tests", 20_000, dbt_project),
     ("An upload with {:,} checks", 30_000, uploaded_checks),
     ("An upload with {:,} checks of 2 kB", 9000, partial(uploaded_checks, text=1900)),
+    ("An upload with {:,} checks, near its memory", 30_000, partial(uploaded_checks, text=TEXT_NEAR_BOTH_LIMITS)),
+    ("Those {:,} checks once more", 30_000, repeated_upload),
+    ("Conflicts with {:,} results of 500 checks", 500, conflicting_runs),
     ("A gzipped value_set of {:,} short texts", 2_000_000, partial(gzipped_value_set, '"ab"')),
     ("A gzipped value_set of {:,} objects, over the limit", 10_000_000, partial(gzipped_value_set, "{}")),
     ("Listing {:,} results of 500 checks", 500, listing),

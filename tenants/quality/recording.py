@@ -1,6 +1,7 @@
 """Stores results, whether they were posted as JSON or read from a tool's files."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -10,6 +11,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
+from more_itertools import map_reduce
 
 from tenants import bulk
 from tenants.actors import current_actor
@@ -25,6 +27,7 @@ from tenants.quality.name_remainder import NameRemainder
 from tenants.quality.reports import Report, digest
 from tenants.quality.standing import Standings
 from tenants.redaction import link_without_credentials
+from tenants.sizes import loaded_in_batches
 
 
 @dataclass(frozen=True)
@@ -143,21 +146,31 @@ def insert_results(
 ) -> list[Recorded]:
     """Insert the runs that are new, each given with its field path. Raise Conflict if one is stored otherwise."""
     inserted = bulk.insert_missing([result for _, result in results])
-    stored = stored_runs([run_of(result) for _, result in results if result.id not in inserted])
+    conflicting = map_reduce((result for _, result in results if result.id not in inserted), run_of)
+    repeated = {
+        result.id: _repeated(first, result)
+        for first in stored_runs(conflicting)
+        for result in conflicting[run_of(first)]
+        if is_repeat(first, result)
+    }
     recorded = []
     for path, result in results:
-        if result.id in inserted:
-            recorded.append(Recorded(result, is_new=True))
-            continue
-        first = stored[run_of(result)]
-        if not is_repeat(first, result):
+        if result.id not in inserted and result.id not in repeated:
             message = (
                 f"The run {result.run_id!r} of {result.validation!r} on {result.asset} is stored with other content."
             )
             raise Conflict({field_path(path, "run_id"): f"{message} Give a new run its own run_id."})
-        first.asset = result.asset
-        recorded.append(Recorded(first, is_new=False))
+        recorded.append(Recorded(repeated.get(result.id, result), is_new=result.id in inserted))
     return recorded
+
+
+def _repeated(stored: ValidationResult, sent: ValidationResult) -> ValidationResult:
+    """Return the stored result. If it has other checks, it shows those that were sent, since its own may be vast."""
+    result = copy(stored)
+    result.asset = sent.asset
+    if stored.digest != sent.digest:
+        result.checks = sent.checks
+    return result
 
 
 def run_of(result: ValidationResult) -> tuple[UUID, str, str]:
@@ -165,10 +178,12 @@ def run_of(result: ValidationResult) -> tuple[UUID, str, str]:
     return result.asset_id, result.validation, result.run_id
 
 
-def stored_runs(runs: Sequence[tuple[UUID, str, str]]) -> dict[tuple[UUID, str, str], ValidationResult]:
-    """Load the results of these runs, in one query. It may return others too."""
+def stored_runs(runs: Collection[tuple[UUID, str, str]]) -> Iterator[ValidationResult]:
+    """Yield the results of those runs that are stored, and load only a few megabytes at a time."""
     if not runs:
-        return {}
+        return
     asset_ids, validations, run_ids = map(set, zip(*runs, strict=True))
-    results = ValidationResult.objects.filter(asset_id__in=asset_ids, validation__in=validations, run_id__in=run_ids)
-    return {run_of(result): result for result in results}
+    alike = ValidationResult.objects.filter(asset_id__in=asset_ids, validation__in=validations, run_id__in=run_ids)
+    found = alike.values_list("id", "asset_id", "validation", "run_id")
+    ids = [row[0] for row in found if row[1:] in runs]
+    yield from loaded_in_batches(ValidationResult.objects.filter(id__in=ids), ["checks", "retired"])

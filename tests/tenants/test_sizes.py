@@ -2,6 +2,7 @@
 
 import re
 from contextlib import contextmanager
+from itertools import product
 
 import pytest
 from django.db import connection
@@ -12,9 +13,12 @@ from catalog_hub.operations.deleting import delete_organization
 from catalog_hub.operations.retention import remove_expired
 from integrations.models import Delivery
 from integrations.sync import outbound
-from tenants import sizes
+from tenants import bulk, sizes
 from tenants.quality.models import AssetEvent, ValidationResult
+from tenants.quality.recording import run_of, stored_runs
+from tenants.schemas import inside
 from tests.support.api import ago, report
+from tests.support.result_files import expectation, gx_validation, store, upload
 
 pytestmark = pytest.mark.usefixtures("warehouse")
 # One such result is about 20 kB of JSON, which PostgreSQL compresses to a tenth.
@@ -104,3 +108,25 @@ def test_an_assets_page_shows_every_failure_first_and_pages_the_rest(api):
     assert (len(first), first[0], first[-1]) == (100, "late", "empty")
     assert sorted(first + second + third) == sorted([*CHECKS, *CHECKS, "late", "empty"])
     assert columns_on(f"quality/validationresult/{result['id']}/change/", 2) == ["column_99"]
+
+
+def test_a_run_that_is_sent_again_loads_no_other_run_and_shows_no_more_than_was_sent(api):
+    checks = [expectation(column) for column in CHECKS]
+    [first] = store(api, gx_validation(*checks))["results"]
+    [again] = upload(api, gx_validation(checks[0])).json()["results"]
+    assert (again["id"], len(again["checks"])) == (first["id"], 1)
+
+    for name, run_id in product("ab", "12"):
+        api.record(name, run_id=run_id)
+    with inside(api.organization):
+        runs = {run_of(result) for result in ValidationResult.objects.filter(validation="Nightly").order_by("id")[::3]}
+        assert {run_of(result) for result in stored_runs(runs)} == runs
+
+
+def test_rows_that_need_several_statements_are_all_stored(api, monkeypatch):
+    monkeypatch.setattr(bulk, "STATEMENT_BYTES", 1)
+    for status in ("passed", "failed"):
+        reports = [report(name, checks={"id": status}, run_id=status) for name in "abc"]
+
+        assert [api.post("validation-results", reports).status_code for _ in range(2)] == [201, 200]
+        assert [asset["status"] for asset in api.list("assets")] == [status] * 3

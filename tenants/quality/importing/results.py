@@ -22,6 +22,7 @@ from tenants.quality.readers.values import listing
 from tenants.quality.recording import Recorded
 from tenants.quality.reports import CLOCK_TOLERANCE, RUN_NAME_LENGTH, digest, shortened
 from tenants.quality.standing import Standings
+from tenants.sizes import loaded_in_batches
 
 # An unsaved result, with the runs in the files that it was made of.
 Made = tuple[ValidationResult, list[TableRun]]
@@ -121,11 +122,11 @@ def _recognize_nameless_repeats(nameless: list[ValidationResult]) -> None:
         .order_by("asset_id", "validation", "-finished_at", "-id")
         .distinct("asset_id", "validation")
     )
-    stored = {(each.asset_id, each.validation): each for each in newest}
-    for result in nameless:
-        last = stored.get((result.asset_id, result.validation))
-        if last and _measurements(last) == _measurements(result):
-            result.run_id = last.run_id
+    sent = map_reduce(nameless, lambda result: (result.asset_id, result.validation))
+    for last in loaded_in_batches(newest, ["checks", "retired"]):
+        for result in sent.get((last.asset_id, last.validation), ()):
+            if _measurements(last) == _measurements(result):
+                result.run_id = last.run_id
 
 
 def _measurements(result: ValidationResult) -> str:
@@ -137,16 +138,13 @@ def _recognize_former_ids(made: list[Made]) -> None:
 
     Those ids did not tell apart all runs, so a run that took place after that result arrived is another one.
     """
-    former = [(result.asset_id, result.validation, run_name(parts[0].former_run_id or "")) for result, parts in made]
-    stored = recording.stored_runs(former)
-    for (result, _), run in zip(made, former, strict=True):
-        earlier = stored.get(run)
-        if (
-            earlier
-            and result.finished_at <= earlier.received_at + CLOCK_TOLERANCE
-            and _tells_nothing_new(earlier, result)
-        ):
-            result.run_id = earlier.run_id
+    by_former_run = defaultdict(list)
+    for result, parts in made:
+        by_former_run[result.asset_id, result.validation, run_name(parts[0].former_run_id or "")].append(result)
+    for earlier in recording.stored_runs(by_former_run):
+        for result in by_former_run[recording.run_of(earlier)]:
+            if result.finished_at <= earlier.received_at + CLOCK_TOLERANCE and _tells_nothing_new(earlier, result):
+                result.run_id = earlier.run_id
 
 
 def _tells_nothing_new(stored: ValidationResult, sent: ValidationResult) -> bool:
