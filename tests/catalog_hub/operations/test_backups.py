@@ -4,6 +4,7 @@ import fcntl
 import io
 import os
 import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,13 +14,16 @@ import psycopg
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection, connections
+from more_itertools import chunked
 from psycopg.conninfo import make_conninfo
 
-from catalog_hub.local import CannotStart
+from catalog_hub.local import CannotStart, supervisor
+from catalog_hub.local.postgres import PrivatePostgres
 from catalog_hub.operations import backups
 from catalog_hub.operations.backups import back_up, restore
 from integrations.connectors.datahub.lite.file import LiteFile
 from integrations.connectors.datahub.lite.settings import LiteSettings
+from tests.support.database import WITHOUT_DURABILITY
 from tests.upgrade.scene import BACKUPS
 
 RELEASED = min(BACKUPS.iterdir())
@@ -168,6 +172,42 @@ def small_backup(host, tmp_path):
 def test_a_backup_holds_no_session(small_backup, postgres):
     text = subprocess.check_output([postgres.programs / "pg_restore", "--file=-", small_backup / "database.dump"])
     assert (b"a-result" in text, b"the-cookie" in text) == (True, False)
+
+
+def test_the_sessions_in_an_older_backup_are_not_restored(host, postgres, tmp_path):
+    host.new_database(SMALL_HUB)
+    dump = [postgres.programs / "pg_dump", "-Fc", f"--file={tmp_path}/database.dump", os.environ["DATABASE_URL"]]
+    subprocess.run(dump, check=True)
+    host.new_database()
+
+    restore(tmp_path / "home", tmp_path)
+
+    assert (host.as_admin("SELECT FROM org_a.results"), host.as_admin("SELECT FROM django_session")) == (1, 0)
+
+
+def test_a_backup_of_too_many_tables_names_the_setting_to_raise(tmp_path, monkeypatch):
+    with tempfile.TemporaryDirectory() as home:  # PostgreSQL's user can reach this folder.
+        few_locks = [
+            "max_locks_per_transaction=10",
+            "max_connections=6",
+            "max_wal_senders=0",
+            "autovacuum_max_workers=1",
+        ]
+        cluster = PrivatePostgres(Path(home), options=[*WITHOUT_DURABILITY, *few_locks])
+        server = cluster.prepare()
+        server.start()
+        try:
+            cluster.wait_until_ready(server)
+            with psycopg.connect(cluster.url, autocommit=True) as admin:
+                admin.execute(f"{TRIGRAMS_IN_PUBLIC}; CREATE TABLE django_migrations ()")
+                for numbers in chunked(range(1500), 50):
+                    admin.execute(";".join(f"CREATE TABLE t{number} ()" for number in numbers))
+            monkeypatch.setenv("DATABASE_URL", cluster.url)
+            with pytest.raises(CannotStart, match="Multiply the server's max_locks_per_transaction"):
+                back_up(tmp_path, tmp_path / "backup")
+        finally:
+            supervisor.stop([server])
+    assert list((tmp_path / "backup").iterdir()) == []
 
 
 def test_a_restore_holds_no_lock_on_one_organization_while_it_makes_the_next(host, small_backup, tmp_path):
