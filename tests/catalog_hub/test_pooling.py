@@ -149,7 +149,7 @@ def test_a_whole_hub_delivers_in_session_mode(postgres, datahub):
                 pgbouncer(postgres, pool_mode="session", default_pool_size=60) as url,
                 RunningHub(DATABASE_URL=url.removesuffix("postgres") + "pooled") as hub,
             ):
-                api = hub.new_organization("acme")
+                api = hub.first_organization()
                 api.create("datasources", name="warehouse", type="postgres")
                 integration = api.create(
                     "catalog-integrations", kind="datahub", endpoint=datahub.url, auth_token=datahub.token

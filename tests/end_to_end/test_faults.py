@@ -95,17 +95,21 @@ def answer(call, *arguments):
 
 
 def faults(cluster, datahub, dice):
-    return [
+    """The faults in which the broker and the second copy of each role play no part are tried on one broker only."""
+    with_either_broker = [
         lambda: cluster.kill(dice.choice(cluster.workers)),
-        lambda: cluster.kill(cluster.web),
         lambda: cluster.kill(dice.choice(cluster.beats)),
         cluster.crash_database,
         cluster.wipe_broker,
-        lambda: datahub.fail(429, times=2, Retry_After=1),
-        lambda: datahub.fail(503, times=2),
         lambda: datahub.hang(route="ingestProposal"),
         lambda: datahub.drop_after_applying(times=2, route="ingestProposal"),
     ]
+    others = [
+        lambda: cluster.kill(cluster.web),
+        lambda: datahub.fail(429, times=2, Retry_After=1),
+        lambda: datahub.fail(503, times=2),
+    ]
+    return with_either_broker if cluster.redis else with_either_broker + others
 
 
 @pytest.mark.parametrize("broker", ["postgres", "redis"])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -99,6 +100,11 @@ class RunningHub:
     def command(self, *arguments, **variables):
         environment = self.environment | variables
         return subprocess.run([*COMMAND, *arguments], env=environment, capture_output=True, text=True, check=False)
+
+    def first_organization(self):
+        """The organization `default`, from what the first start printed."""
+        id, token = (re.search(rf"_{name}=(\S+)", self.output)[1] for name in ("ORG", "TOKEN"))
+        return HttpApi(self.url, id, token)
 
     def new_organization(self, name):
         done = self.command("create-org", name, "--admin", f"admin@{name}.example", "--json")
