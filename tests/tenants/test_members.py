@@ -10,6 +10,7 @@ from tenants import invitations
 from tenants.members import account_for, save_account
 from tenants.models import Membership
 from tenants.organizations import create_organization
+from tenants.tasks import cancel_links_of_expired_tokens
 
 PASSWORD = "a long enough password"
 CHOSEN = {"new_password1": PASSWORD, "new_password2": PASSWORD}
@@ -102,7 +103,9 @@ def test_a_link_is_the_same_at_each_look_until_a_new_one_cancels_it(api, invited
     assert api.post(f"{member}/invitation").status_code == 409
 
 
-@pytest.mark.parametrize("how", ["removed", "demoted", "deactivated", "token revoked", "token demoted"])
+@pytest.mark.parametrize(
+    "how", ["removed", "demoted", "deactivated", "token revoked", "token demoted", "token expired"]
+)
 def test_a_super_admin_who_goes_cannot_come_back_through_a_link_that_they_saw(api, other_api, client, how):
     api.signed_in()
     leaver = Membership.objects.create(
@@ -115,7 +118,14 @@ def test_a_super_admin_who_goes_cannot_come_back_through_a_link_that_they_saw(ap
     elsewhere = other_api.create("members", email="kim@globex.example", role="viewer")
     token = f"api-tokens/{api.organization.api_tokens.latest('created_at').id}"
 
+    def expire():
+        cancel_links_of_expired_tokens()
+        assert client.get(seen["invitation_url"]).status_code == 200
+        api.organization.api_tokens.filter(id=token.partition("/")[2]).update(expires_at=timezone.now())
+        cancel_links_of_expired_tokens()
+
     {
+        "token expired": expire,
         "removed": lambda: api.delete(f"members/{leaver.id}"),
         "demoted": lambda: api.change(f"members/{leaver.id}", role="viewer"),
         "deactivated": lambda: save_account(leaver.user, is_active=False, is_operator=False),
@@ -124,7 +134,9 @@ def test_a_super_admin_who_goes_cannot_come_back_through_a_link_that_they_saw(ap
     }[how]()
 
     assert client.post(seen["invitation_url"], CHOSEN).status_code == 404
-    assert client.get(api.read(f"members/{seen['id']}")["invitation_url"]).status_code == 200
+    new_link = api.read(f"members/{seen['id']}")["invitation_url"]
+    cancel_links_of_expired_tokens()
+    assert client.get(new_link).status_code == 200
     assert client.get(elsewhere["invitation_url"]).status_code == 200
 
 
