@@ -79,6 +79,11 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": 20.0,
         "options": {"expire_seconds": 30},
     },
+    "Cancel the links that expired tokens could read": {
+        "task": "tenants.tasks.cancel_links_of_expired_tokens",
+        "schedule": 10.0,
+        "options": {"expire_seconds": 30},
+    },
     "Remove what is past its retention": {
         "task": "catalog_hub.operations.tasks.apply_retention",
         "schedule": crontab(hour="3", minute="37"),
