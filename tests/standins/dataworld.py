@@ -18,7 +18,7 @@ class DataWorldStandIn(StandIn):
         super().__init__()
         self.token = token
         self.projects = {PROJECT: {}}  # each one's insights, by id
-        self.read_only = set()
+        self.read_only, self.forbidden = set(), set()
         self.largest_page = 100
         self.pages_go_round = False  # the last page then leads back to the first
 
@@ -44,6 +44,11 @@ class DataWorldStandIn(StandIn):
         self.projects[project][id] |= fields
         return id
 
+    def insight_of(self, name="shop.public.orders", project=PROJECT):
+        """Return the one insight about this table as it is stored, for a test to edit."""
+        [insight] = (each for each in self.projects[project].values() if each["title"].endswith(name))
+        return insight
+
     def handle(self, request):
         if request.headers.get("Authorization") not in (f"Bearer {self.token}", f"Bearer {SDK_TOKEN}"):
             return _error(401, "Invalid token")
@@ -59,6 +64,10 @@ class DataWorldStandIn(StandIn):
 
     def _insights(self, request, project, id=None):
         insights = self.projects[project]
+        if project in self.forbidden:
+            return _error(403, "Insufficient permission")
+        if request.method == "GET" and id:
+            return Response(insights[id]) if id in insights else _error(404, "No such insight")
         if request.method == "GET":
             return self._list(request, list(insights.values()))
         if project in self.read_only:

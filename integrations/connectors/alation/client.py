@@ -64,8 +64,11 @@ class Client:
             raise unexpected_reply(reply)
         return RowPage(rows, next_page.query, extend_trail(trail, rows[:1] or query, f"{path} in {reply.peer}"))
 
+    def pages(self, path: str, **filters: object) -> Iterator[RowPage]:
+        return self._pages(path, urlencode(filters | {"limit": MAX_PAGE_SIZE}))
+
     def rows(self, path: str, **filters: object) -> list[Row]:
-        return self._all_pages(path, urlencode(filters | {"limit": MAX_PAGE_SIZE}))
+        return [row for page in self.pages(path, **filters) for row in page.rows]
 
     def rows_with(self, path: str, name: str, values: Iterable[object], **filters: object) -> list[Row]:
         """Return the rows whose `name` is any of `values`. With no values it sends no request."""
@@ -74,18 +77,16 @@ class Client:
     def rows_for(self, path: str, alternatives: Iterable[Sequence[Filter]], **filters: object) -> list[Row]:
         """Return the rows that fit any of `alternatives`. Other rows may come too, and a row may come twice."""
         queries = pack_queries(alternatives, filters | {"limit": MAX_PAGE_SIZE})
-        return [row for query in queries for row in self._all_pages(path, query)]
+        return [row for query in queries for page in self._pages(path, query) for row in page.rows]
 
     def table_url(self, table: Row) -> str:
         path = table.get("url") or ""
         return self.context.endpoint + (path if path.startswith("/") else f"/table/{table['id']}/")
 
-    def _all_pages(self, path: str, first: str) -> list[Row]:
-        rows, query, trail = self.page(path, first)
-        while query:
-            more, query, trail = self.page(path, query, trail)
-            rows += more
-        return rows
+    def _pages(self, path: str, first: str) -> Iterator[RowPage]:
+        yield (page := self.page(path, first))
+        while page.next_query:
+            yield (page := self.page(path, page.next_query, page.trail))
 
 
 def pack_queries(alternatives: Iterable[Sequence[Filter]], common: Mapping[str, object]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from integrations.connectors.alation.publish import AlationPublisher
 from integrations.connectors.alation.scope import Scope
 from integrations.connectors.alation.settings import AlationDatasourceSettings, AlationSecrets, AlationSettings
 from integrations.connectors.alation.sign_in import NO_CREDENTIALS
+from integrations.connectors.alation.verify import AlationVerifier
 from integrations.connectors.base import (
     Capability,
     Checker,
@@ -37,12 +38,14 @@ from integrations.connectors.base import (
     Table,
     Unmatched,
     Update,
+    Verifier,
     register,
 )
+from integrations.connectors.base.readings import Answer, unless_forbidden
 
 
 @register
-class Alation(Publisher, Discoverer, Exporter, Checker, Connector[AlationSettings]):
+class Alation(Publisher, Verifier, Discoverer, Exporter, Checker, Connector[AlationSettings]):
     kind = "alation"
     label = "Alation"
     settings_class = AlationSettings
@@ -50,7 +53,7 @@ class Alation(Publisher, Discoverer, Exporter, Checker, Connector[AlationSetting
     datasource_settings = AlationDatasourceSettings
     endpoint_help = "The address of Alation, such as https://acme.alationcloud.com."
     sign_in_fields = ("client_id", "client_secret", "user_id", "refresh_token", "auth_token")
-    batch_size = 500  # Alation advises large calls, one at a time.
+    batch_size = badges_at_a_time = 500  # Alation advises large calls, one at a time.
     one_status_per_table = True
     uses_catalog_obj_id = True
 
@@ -59,13 +62,14 @@ class Alation(Publisher, Discoverer, Exporter, Checker, Connector[AlationSetting
         self.client = Client(context)
         self.scope = Scope(self.settings.scope, context.sources)
         self.publisher = AlationPublisher(self.client)
+        self.verifier = AlationVerifier(self.client)
         self.discoverer = AlationDiscoverer(self.client, self.scope)
         self.exporter = AlationExporter(self.client, self.scope)
         self.checker = AlationChecker(self.client)
 
     @classmethod
     def capabilities(cls, settings: AlationSettings) -> frozenset[Capability]:
-        capabilities = {Capability.PUBLISH, Capability.CHECK}
+        capabilities = {Capability.PUBLISH, Capability.VERIFY, Capability.CHECK}
         if settings.scope:
             capabilities |= {Capability.DISCOVER, Capability.EXPORT}
             capabilities |= {Capability.EXPORT_HOURLY} if settings.export_hourly else set()
@@ -121,8 +125,14 @@ class Alation(Publisher, Discoverer, Exporter, Checker, Connector[AlationSetting
     def locate(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
         return self.publisher.locate(tables)
 
+    def confirm(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
+        return self.verifier.confirm(tables)
+
     def publish(self, updates: Sequence[Update]) -> Sequence[Outcome]:
         return self.publisher.publish(updates)
+
+    def read_badges(self, updates: Sequence[Update]) -> Sequence[Answer]:
+        return unless_forbidden(self.verifier.read_badges, updates)
 
     @property
     def tag_namespaces(self) -> frozenset[str]:

@@ -38,6 +38,17 @@ def tables_by_id(client: Client, ids: Iterable[str]) -> dict[str, Row]:
     return {str(row["id"]): row for row in client.rows_with(TABLES, "id", sorted(set(ids)))}
 
 
+def has_name_of(row: Row, table: Table) -> bool:
+    """Say whether a table is where discovery last listed the asset's, or else where the hub would look for it."""
+    if ds_id_of(table.source) not in (None, row["ds_id"]):
+        return False
+    schema, name = row["schema_name"].lower(), row["name"].lower()
+    if table.catalog_name:
+        return table.catalog_name.lower() == f"{schema}.{name}"
+    places = [*places_of(table), *dotted_places_of(table)]
+    return any(place.table.lower() == name and place.schema.lower() in ("", schema) for place in places)
+
+
 def columns_of(client: Client, tables: Iterable[Row]) -> dict[int, list[Row]]:
     """Return each table's columns in their order, by table id."""
     columns: dict[int, list[Row]] = {table["id"]: [] for table in tables}

@@ -9,12 +9,10 @@ from dataclasses import dataclass
 
 from integrations.connectors.alation import lookup
 from integrations.connectors.alation.client import Client, Row
-from integrations.connectors.alation.health import FIELD, FIELD_KEY, HEALTH, table_values
+from integrations.connectors.alation.health import FIELD, FIELD_KEY, HEALTH, STATUSES, table_values
 from integrations.connectors.alation.jobs import MAX_ATTEMPTS, Job, Jobs, split_into_jobs, wait_for_job
 from integrations.connectors.alation.timestamps import format_time
 from integrations.connectors.base import Done, Location, Outcome, Rejected, Table, Unmatched, Update
-
-STATUSES = {"passed": "GOOD", "warned": "WARNING", "failed": "ALERT", "errored": "ALERT"}
 
 
 class AlationPublisher:

@@ -7,7 +7,7 @@ from functools import partial
 from integrations.connectors.atlan.custom_metadata import DETAILS, LAST_RUN, STATUS, CustomMetadata, MetadataSet
 from integrations.connectors.atlan.discover import CERTIFICATE_ATTRIBUTES, deprecation_note, is_deprecated
 from integrations.connectors.atlan.locator import RULES_FAILED, AtlanLocator, unreadable
-from integrations.connectors.atlan.publish import RESULT, result_for
+from integrations.connectors.atlan.quality import RESULT, result_for
 from integrations.connectors.atlan.search import TABLE_TYPES, Entity, Search
 from integrations.connectors.base import Assertion, DatasetFacts, Deprecation, RequiredFacts, Subject, Unanswered
 from integrations.connectors.base.checking import check_by_id

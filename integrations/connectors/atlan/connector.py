@@ -12,6 +12,7 @@ from integrations.connectors.atlan.locator import AtlanLocator
 from integrations.connectors.atlan.publish import AtlanPublisher
 from integrations.connectors.atlan.search import TABLE_TYPES, Position, Search
 from integrations.connectors.atlan.settings import AtlanSecrets, AtlanSettings
+from integrations.connectors.atlan.verify import AtlanVerifier
 from integrations.connectors.base import (
     Capability,
     Checker,
@@ -29,12 +30,14 @@ from integrations.connectors.base import (
     Table,
     Unmatched,
     Update,
+    Verifier,
     register,
 )
+from integrations.connectors.base.readings import Answer, unless_forbidden
 
 
 @register
-class Atlan(Publisher, Discoverer, Checker, Connector[AtlanSettings]):
+class Atlan(Publisher, Verifier, Discoverer, Checker, Connector[AtlanSettings]):
     kind = "atlan"
     label = "Atlan"
     settings_class = AtlanSettings
@@ -49,13 +52,14 @@ class Atlan(Publisher, Discoverer, Checker, Connector[AtlanSettings]):
         self.custom_metadata = CustomMetadata(self.search)
         locator = AtlanLocator(self.search)
         self.publisher = AtlanPublisher(self.search, locator, self.custom_metadata)
+        self.verifier = AtlanVerifier(self.search.client, self.custom_metadata)
         self.discoverer = AtlanDiscoverer(self.search)
         self.checker = AtlanChecker(self.search, locator, self.custom_metadata)
         self.batch_size = self.publisher.batch_size()
 
     @classmethod
     def capabilities(cls, settings: AtlanSettings) -> frozenset[Capability]:
-        return frozenset({Capability.PUBLISH, Capability.DISCOVER, Capability.CHECK})
+        return frozenset({Capability.PUBLISH, Capability.VERIFY, Capability.DISCOVER, Capability.CHECK})
 
     @classmethod
     def clean_endpoint(cls, endpoint: str, settings: AtlanSettings) -> str:
@@ -96,8 +100,14 @@ class Atlan(Publisher, Discoverer, Checker, Connector[AtlanSettings]):
     def locate(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
         return self.publisher.locate(tables)
 
+    def confirm(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
+        return self.publisher.confirm(tables)
+
     def publish(self, updates: Sequence[Update]) -> Sequence[Outcome]:
         return self.publisher.publish(updates)
+
+    def read_badges(self, updates: Sequence[Update]) -> Sequence[Answer]:
+        return unless_forbidden(self.verifier.read_badges, updates)
 
     @property
     def tag_namespaces(self) -> frozenset[str]:

@@ -31,6 +31,16 @@ TYPES = {
 }
 
 
+def values_for(standing: Standing) -> dict[str, Any]:
+    """Return what each attribute holds for a standing, in the type that the hub creates it with."""
+    return {
+        PASS_RATE: standing.pass_rate,
+        STATUS: status_word(standing),
+        LAST_RUN: round(standing.checked_at.timestamp() * 1000),
+        DETAILS: standing.url,
+    }
+
+
 @dataclass(frozen=True)
 class MetadataSet:
     """What the hub remembers of its set. The fields' names are keys in stored memory."""
@@ -49,13 +59,11 @@ class MetadataSet:
         """
         values: dict[str, Any] = dict.fromkeys(TYPES)
         if standing:
-            at = standing.checked_at.astimezone(UTC)
-            values = {
-                PASS_RATE: f"{standing.pass_rate:g}" if self.types[PASS_RATE] == "string" else standing.pass_rate,
-                STATUS: status_word(standing),
-                LAST_RUN: at.isoformat() if self.types[LAST_RUN] == "string" else round(at.timestamp() * 1000),
-                DETAILS: standing.url,
-            }
+            values = values_for(standing)
+            if self.types[PASS_RATE] == "string":
+                values[PASS_RATE] = f"{standing.pass_rate:g}"
+            if self.types[LAST_RUN] == "string":
+                values[LAST_RUN] = standing.checked_at.astimezone(UTC).isoformat()
         return {self.name: {self.names[label]: value for label, value in values.items() if label in self.names}}
 
     @property
@@ -81,12 +89,17 @@ class CustomMetadata:
         definition = self._read()
         return _summary(definition, []) if definition else None
 
-    def all_hub_sets(self) -> list[MetadataSet]:
-        """Return every set that has the hub's attributes, whichever organization fills it.
+    def own_and_hub_sets(self) -> tuple[MetadataSet | None, list[MetadataSet]]:
+        """Return the hub's set, which may lack attributes, and every set that has them all, whoever fills it.
 
-        They are read afresh, since another organization may have created its set a moment ago.
+        They are read afresh, since another organization may have created its set a moment ago. A remembered set that
+        proves to be out of date is forgotten, or the next write would go to attributes that are gone.
         """
-        return [_summary(each, []) for each in self._definitions() if _hub_attributes(each).keys() == TYPES.keys()]
+        sets = [_summary(each, []) for each in self._definitions()]
+        own = next((each for each in sets if each.display_name == self.display_name), None)
+        if (remembered := self._remembered()) and not (own and own.attributes == remembered.attributes):
+            self.forget()
+        return own, [each for each in sets if each.names.keys() == TYPES.keys()]
 
     def ready_for(self, connections: Collection[str]) -> MetadataSet:
         """Return the set, after creating it, completing it or offering it on these connections if need be."""
@@ -177,7 +190,7 @@ def _summary(definition: Definition, connections: list[str]) -> MetadataSet:
     attributes = _hub_attributes(definition)
     names = {label: each["name"] for label, each in attributes.items()}
     types = {label: each["typeName"] for label, each in attributes.items()}
-    return MetadataSet(definition["displayName"], definition["name"], names, types, connections, time.time())
+    return MetadataSet(definition.get("displayName", ""), definition["name"], names, types, connections, time.time())
 
 
 def _hub_attributes(definition: Definition) -> dict[str, Definition]:

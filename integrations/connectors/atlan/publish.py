@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from integrations.connectors.atlan.client import error_code, json_object
-from integrations.connectors.atlan.custom_metadata import DETAILS, PASS_RATE, STATUS, CustomMetadata, MetadataSet
-from integrations.connectors.atlan.locator import RULES_FAILED, WRITE_ATTRIBUTES, AtlanLocator, no_such_guid, unreadable
+from integrations.connectors.atlan.custom_metadata import DETAILS, CustomMetadata, MetadataSet
+from integrations.connectors.atlan.locator import WRITE_ATTRIBUTES, AtlanLocator, no_such_guid, unreadable
+from integrations.connectors.atlan.quality import RESULT, SCORE, clearable_attributes, quality_for
 from integrations.connectors.atlan.search import TABLE_TYPES, Entity, Search
 from integrations.connectors.base import (
     Done,
@@ -20,21 +20,14 @@ from integrations.connectors.base import (
     Unmatched,
     Update,
 )
-from integrations.connectors.base.wording import PASSED, WARNED, status_word
 from integrations.http.reply import Reply
 
-RESULT, SCORE = "assetDQResult", "assetExternalDQScoreValue"
 # Only this pair merges. By default custom metadata is ignored, and with both set other sets are erased.
 MERGE = {"replaceBusinessAttributes": "true", "overwriteBusinessAttributes": "false"}
 ASSET_GONE = ("ATLAS-404-00-005", "ATLAS-404-00-009", "ATLAS-404-00-00A")
 INVALID_PAYLOAD = "ATLAS-404-00-007"
 BATCH_SIZE, SLOW_BATCH_SIZE = 50, 20
 SLOW_SEC, STAYS_SLOW_SEC = 5, 600
-
-
-def result_for(status: str) -> str:
-    """Return Atlan's value for a status. It has none for a warning, which fails only under `warnings_fail`."""
-    return "PASS" if status in (PASSED, WARNED) else "FAIL"
 
 
 class AtlanPublisher:
@@ -52,14 +45,22 @@ class AtlanPublisher:
         with self.client.rate_limiter.pace("publishing"):
             return [self._unless_scrubbed(each) for each in self.locator.locate(tables)]
 
+    def confirm(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
+        """Keep each link whose GUID exists, even on a scrubbed table. No other table anywhere has that GUID."""
+        with self.client.rate_limiter.pace("publishing"):
+            found = self.search.by_guid(TABLE_TYPES, (table.catalog_id for table in tables), ["qualifiedName"])
+        guids = (table.catalog_id for table in tables)
+        return [Location(guid, self.client.asset_url(guid)) if guid in found else no_such_guid(guid) for guid in guids]
+
     def publish(self, updates: Sequence[Update]) -> Sequence[Outcome]:
         with self.client.rate_limiter.pace("publishing"):
             # Only clearing needs the sets' values, which show who wrote a table's status.
-            hub_sets = [] if all(update.standing for update in updates) else self.custom_metadata.all_hub_sets()
-            tables = self._read(updates, hub_sets)
+            clears = not all(update.standing for update in updates)
+            own, hub_sets = self.custom_metadata.own_and_hub_sets() if clears else (None, [])
+            tables = self._read(updates, own, hub_sets)
             present = [update for update in updates if update.table.catalog_id in tables]
             changing = [
-                each for each in present if not self._would_clear_others_values(each, tables[each.table.catalog_id])
+                each for each in present if not _would_clear_others_values(each, tables[each.table.catalog_id], own)
             ]
             vanished = bool(changing) and not self._write(changing, tables, hub_sets)
         return [
@@ -72,7 +73,9 @@ class AtlanPublisher:
             return Unmatched(unreadable(table))
         return found
 
-    def _read(self, updates: Sequence[Update], hub_sets: list[MetadataSet]) -> dict[str, Entity]:
+    def _read(
+        self, updates: Sequence[Update], own: MetadataSet | None, hub_sets: list[MetadataSet]
+    ) -> dict[str, Entity]:
         """Return the updates' tables as they are now, by GUID. Raise Forbidden if one is scrubbed.
 
         A write must repeat a table's names, so old ones would undo a rename. It would also land on an archived table.
@@ -80,7 +83,6 @@ class AtlanPublisher:
         """
         located = self.locator.located
         clearing = {update.table.catalog_id for update in updates if not update.standing}
-        own = self.custom_metadata.existing() if clearing else None  # It may lack attributes, unlike `hub_sets`.
         of_sets = {name for each in (*hub_sets, own) if each for name in each.attributes}
         attributes = [*WRITE_ATTRIBUTES, RESULT, SCORE, *sorted(of_sets)]
         guids = {update.table.catalog_id for update in updates}
@@ -89,12 +91,6 @@ class AtlanPublisher:
         if scrubbed := next((each for each in tables.values() if each.is_scrubbed), None):
             raise Forbidden(unreadable(scrubbed))
         return tables
-
-    def _would_clear_others_values(self, update: Update, table: Entity) -> bool:
-        """Say whether the update would clear values that another organization, which shares the set, wrote last."""
-        metadata = None if update.standing else self.custom_metadata.existing()
-        link = metadata.read(table, DETAILS) if metadata else None
-        return bool(link) and not update.table.is_ours(str(link))
 
     def _write(self, updates: list[Update], tables: dict[str, Entity], hub_sets: list[MetadataSet]) -> bool:
         """Write the updates. Return False if there was only one, and its table has vanished since it was read."""
@@ -125,52 +121,24 @@ class AtlanPublisher:
                 self.client.context.memory.set("slow_until", time.time() + STAYS_SLOW_SEC)
 
 
+def _would_clear_others_values(update: Update, table: Entity, own: MetadataSet | None) -> bool:
+    """Say whether the update would clear values that another organization, which shares the set, wrote last."""
+    link = own.read(table, DETAILS) if own and not update.standing else None
+    return bool(link) and not update.table.is_ours(str(link))
+
+
 def _entity_for(update: Update, table: Entity, metadata: MetadataSet, hub_sets: list[MetadataSet]) -> dict[str, Any]:
     """Return a table's entity for the bulk write.
 
     With its real GUID it cannot create a table, and without a `status` it cannot restore an archived one.
     """
     if standing := update.standing:
-        # The status is also the roll-up of Atlan's own rules, and the hub's pass must not hide their failure.
-        result = "FAIL" if table[RULES_FAILED] else result_for(status_word(standing))
-        quality: dict[str, Any] = {RESULT: result, SCORE: standing.pass_rate}
+        quality = quality_for(standing, table)
     else:
-        quality = dict.fromkeys(_clearable_attributes(update, table, metadata, hub_sets))
+        quality = dict.fromkeys(clearable_attributes(update.table, table, metadata, hub_sets))
     return {
         "typeName": table.header["typeName"],
         "guid": table.guid,
         "attributes": {"qualifiedName": table["qualifiedName"], "name": table["name"], **quality},
         "businessAttributes": metadata.values(standing),
     }
-
-
-def _clearable_attributes(
-    update: Update, table: Entity, metadata: MetadataSet, hub_sets: list[MetadataSet]
-) -> list[str]:
-    """Return the quality attributes that this organization's set accounts for, and no other organization's does.
-
-    Atlan's own rules, other tools and other organizations write them too, and they do not say who did.
-    """
-    clearable = _accounted_for(table, metadata) if _is_filled_by_us(update, table, metadata) else set()
-    for each in hub_sets:
-        if not _is_filled_by_us(update, table, each):
-            clearable -= _accounted_for(table, each)
-    # One FAIL looks like another, so it stays if there is a sign that someone else has one too.
-    scored_down = SCORE not in clearable and table[SCORE] not in (None, 100)
-    if table[RESULT] == "FAIL" and (table[RULES_FAILED] or scored_down):
-        clearable.discard(RESULT)
-    return sorted(clearable)
-
-
-def _is_filled_by_us(update: Update, table: Entity, metadata: MetadataSet) -> bool:
-    return update.table.is_ours(str(metadata.read(table, DETAILS) or ""))
-
-
-def _accounted_for(table: Entity, metadata: MetadataSet) -> set[str]:
-    """Return the quality attributes that hold what the hub would write for this set's values."""
-    status, pass_rate = metadata.read(table, STATUS), metadata.read(table, PASS_RATE)
-    same = {RESULT} if status and table[RESULT] == result_for(status) else set()
-    with suppress(TypeError, ValueError):  # Either number may be unset, and a person may have typed the pass rate.
-        if abs(table[SCORE] - float(pass_rate)) < 0.001:
-            same.add(SCORE)
-    return same

@@ -8,17 +8,17 @@ from typing import Literal
 from integrations.connectors.base import Pause, Store
 
 WINDOW_SEC = 60
-Work = Literal["publishing", "discovery"]
-# Work starts only while the hub's requests of the last minute number fewer. Discovery stops first, so that it cannot
+Work = Literal["publishing", "discovery", "verifying"]
+# Work starts only while the hub's requests of the last minute number fewer. Reading stops first, so that it cannot
 # starve publishing, and the rest is left for the work under way, the gate, and the instance's other clients.
-CEILINGS: dict[Work, int] = {"publishing": 320, "discovery": 240}
+CEILINGS: dict[Work, int] = {"publishing": 320, "discovery": 240, "verifying": 160}
 
 
 class RateLimiter:
     """Counts the hub's requests of the last minute.
 
     The store has a key for each kind of work, with pairs of when a piece of it ended and how many requests it made.
-    Each kind has a lane of its own, so each key has one writer.
+    Each kind runs in one lane, so each key has one writer.
     """
 
     def __init__(self, store: Store) -> None:

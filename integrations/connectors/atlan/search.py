@@ -17,6 +17,8 @@ TABLE_TYPES = ("Table", "View", "MaterialisedView")
 PAGE_SIZE, SMALLEST_PAGE = 300, 10
 GUIDS_AT_A_TIME = 100
 SMALLER_PAGES_SEC = 600
+WITH_TAGS_AND_TERMS = {"includeClassificationNames": True}
+WITHOUT_TAGS_AND_TERMS = {"excludeClassifications": True, "excludeMeanings": True}
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,8 +93,9 @@ def any_of(queries: Sequence[Query]) -> Query:
 class Search:
     """Finds active entities. Archived ones are never found."""
 
-    def __init__(self, client: AtlanClient) -> None:
+    def __init__(self, client: AtlanClient, *, with_tags_and_terms: bool = True) -> None:
         self.client, self.memory = client, client.context.memory
+        self._options = WITH_TAGS_AND_TERMS if with_tags_and_terms else WITHOUT_TAGS_AND_TERMS
 
     def page(
         self, types: Sequence[str], filters: Sequence[Query], attributes: Sequence[str], start: Position, size: int
@@ -108,7 +111,7 @@ class Search:
             "sort": [{"__timestamp": {"order": "asc"}}, {"__guid": {"order": "asc"}}],
             "query": all_of(query),
         }
-        body = {"dsl": dsl, "attributes": attributes, "includeClassificationNames": True, "suppressLogs": True}
+        body = {"dsl": dsl, "attributes": attributes, "suppressLogs": True, **self._options}
         try:
             reply = self.client.request("POST", "/api/meta/search/indexsearch", json=body)
         except TimedOut:

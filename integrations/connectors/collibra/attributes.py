@@ -62,6 +62,9 @@ class AttributeTypes:
         mappings = self.settings.mapped_attributes
         return [(each, self._required(each.id, each.name, "mapped_attributes")) for each in mappings]
 
+    def named(self, name: str) -> AttributeType | None:
+        return self._find("", name)
+
     def _required(self, id: str, name: str, setting: str) -> AttributeType:
         if found := self._find(id, name):
             return found

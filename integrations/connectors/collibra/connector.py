@@ -21,8 +21,10 @@ from integrations.connectors.base import (
     Table,
     Unmatched,
     Update,
+    Verifier,
     register,
 )
+from integrations.connectors.base.readings import Answer, unless_forbidden
 from integrations.connectors.collibra import okera
 from integrations.connectors.collibra.diagnostics import diagnose
 from integrations.connectors.collibra.discover import CollibraDiscoverer
@@ -32,10 +34,11 @@ from integrations.connectors.collibra.jobs import Jobs
 from integrations.connectors.collibra.publish import CollibraPublisher
 from integrations.connectors.collibra.scope import empty_scope_warnings, no_datasource
 from integrations.connectors.collibra.settings import CollibraSecrets, CollibraSettings, as_id
+from integrations.connectors.collibra.verify import CollibraVerifier
 
 
 @register
-class Collibra(Publisher, Discoverer, Exporter, Connector[CollibraSettings]):
+class Collibra(Publisher, Verifier, Discoverer, Exporter, Connector[CollibraSettings]):
     kind = "collibra"
     label = "Collibra"
     settings_class = CollibraSettings
@@ -43,7 +46,7 @@ class Collibra(Publisher, Discoverer, Exporter, Connector[CollibraSettings]):
     endpoint_help = "The address of your instance, such as https://acme.collibra.com."
     sign_in_fields = ("username", "password", "auth_token", "client_id", "client_secret", "oauth_scope")
     form_sections = {"Statuses as tags": ("mapped_statuses",), "Ids of types": ("type_ids",)}
-    batch_size = 1000
+    batch_size = badges_at_a_time = 1000
     one_status_per_table = True
     uses_catalog_obj_id = True
 
@@ -52,13 +55,16 @@ class Collibra(Publisher, Discoverer, Exporter, Connector[CollibraSettings]):
         self.collibra = Instance(context)
         jobs = Jobs(self.collibra.client)
         self.publisher = CollibraPublisher(self.collibra, jobs)
+        self.verifier = CollibraVerifier(self.collibra)
         self.discoverer = CollibraDiscoverer(self.collibra)
         self.exporter = CollibraExporter(self.collibra, jobs)
 
     @classmethod
     def capabilities(cls, settings: CollibraSettings) -> frozenset[Capability]:
-        optional = {Capability.EXPORT_HOURLY: settings.export_hourly, Capability.PUBLISH: settings.quality_domain_id}
-        return frozenset({Capability.DISCOVER, Capability.EXPORT, *(each for each, on in optional.items() if on)})
+        capabilities = {Capability.DISCOVER, Capability.EXPORT}
+        capabilities |= {Capability.EXPORT_HOURLY} if settings.export_hourly else set()
+        capabilities |= {Capability.PUBLISH, Capability.VERIFY} if settings.quality_domain_id else set()
+        return frozenset(capabilities)
 
     @classmethod
     def clean_endpoint(cls, endpoint: str, settings: CollibraSettings) -> str:
@@ -101,11 +107,17 @@ class Collibra(Publisher, Discoverer, Exporter, Connector[CollibraSettings]):
     def locate(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
         return self.publisher.locate(tables)
 
+    def confirm(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
+        return self.publisher.confirm(tables)
+
     def intend(self, update: Update) -> Mapping[str, Any]:
         return self.publisher.intend(update)
 
     def publish(self, updates: Sequence[Update]) -> Sequence[Outcome]:
         return self.publisher.publish(updates)
+
+    def read_badges(self, updates: Sequence[Update]) -> Sequence[Answer]:
+        return unless_forbidden(self.verifier.read_badges, updates)
 
     @property
     def tag_namespaces(self) -> frozenset[str]:

@@ -1,13 +1,14 @@
 """Reads the attributes and relations of many assets: by GraphQL, and by REST for whatever that leaves incomplete."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from more_itertools import chunked
 
 from integrations.connectors.base import CatalogError, ServerFault, Temporary, TimedOut
+from integrations.connectors.collibra.assets import Asset
 from integrations.connectors.collibra.client import Client, Row
 
 GRAPHQL = "/graphql/knowledgeGraph/v1"
@@ -20,8 +21,19 @@ VALUE_FIELDS = {
     "booleanAttributes": "booleanValue",
     "dateAttributes": "dateValue",
 }
-MAX_VALUES, MAX_RELATIONS = 50, 250
 RELATION_FIELDS = {"source": "incomingRelations", "target": "outgoingRelations"}
+ASSET_FIELDS = "fullName displayName type { id } domain { id } status { id name }"
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Says how much a GraphQL query asks of each asset. The less it asks, the more assets fit in it."""
+
+    value_lists: tuple[str, ...] = tuple(VALUE_FIELDS)
+    values: int = 50
+    relations: int = 250
 
 
 @dataclass(frozen=True)
@@ -46,7 +58,7 @@ class NestedList:
     @property
     def cost(self) -> int:
         """Return its price in nodes. Scalar fields count too, as one edition of Collibra's guide has it."""
-        return self.limit * (1 + sum(word.isidentifier() for word in self.fields.split()))
+        return self.limit * (1 + _count_fields(self.fields))
 
 
 @dataclass
@@ -61,39 +73,44 @@ class Details:
 
 
 class DetailReader:
-    def __init__(self, client: Client) -> None:
-        self.client = client
+    def __init__(self, client: Client, limits: Limits | None = None) -> None:
+        self.client, self.limits = client, limits or Limits()
         self._graph_works = True
 
     def read(self, ids: Sequence[str], type_ids: Collection[str], relations: Collection[Related]) -> dict[str, Details]:
         """Return the complete details of every asset, or raise."""
-        details: dict[str, Details] = {}
-        if lists := _lists_for(type_ids, relations):
-            for some in chunked(ids, MAX_NODES // _cost_per_asset(lists)):
-                if self._graph_works:
-                    details |= self._from_graph(some, lists, type_ids, relations)
+        lists = _lists_for(type_ids, relations, self.limits)
+
+        def if_complete(node: Row) -> Details | None:
+            is_complete = all(len(node[each.name]) < each.limit for each in lists)  # A full list may be cut short.
+            return _details_of(node, type_ids, relations, self.limits) if is_complete else None
+
+        fields, cost = " ".join(map(str, lists)), sum(each.cost for each in lists)
+        details = self._from_graph(ids, fields, cost, if_complete) if lists else {}
         return details | self._from_rest({id for id in ids if id not in details}, type_ids, relations)
 
-    def _from_graph(
-        self,
-        ids: Sequence[str],
-        lists: Collection[NestedList],
-        type_ids: Collection[str],
-        relations: Collection[Related],
-    ) -> dict[str, Details]:
-        """Return the details of those assets that one GraphQL query gives completely."""
-        fields = " ".join(map(str, lists))
+    def assets(self, ids: Sequence[str]) -> dict[str, Asset]:
+        """Return those of the assets that GraphQL gives. Look for the others by REST."""
+        return self._from_graph(
+            ids, ASSET_FIELDS, _count_fields(ASSET_FIELDS), lambda node: Asset.of(node | {"name": node["fullName"]})
+        )
+
+    def _from_graph(self, ids: Sequence[str], fields: str, cost: int, parse: Callable[[Row], T | None]) -> dict[str, T]:
+        """Ask for these fields of each asset, which `cost` that many nodes, for as long as GraphQL serves."""
+        found: dict[str, T] = {}
+        for some in chunked(ids, MAX_NODES // (2 + cost)):  # The asset and its id are a node each.
+            if self._graph_works:
+                found |= self._query(some, fields, parse)
+        return found
+
+    def _query(self, ids: Sequence[str], fields: str, parse: Callable[[Row], T | None]) -> dict[str, T]:
         query = f"query($ids: [UUID!]!) {{ assets(where: {{id: {{in: $ids}}}}, limit: {len(ids)}) {{ id {fields} }} }}"
         try:
             reply = self.client.send("POST", GRAPHQL, json={"query": query, "variables": {"ids": ids}})
             body = reply.raise_for_status().json()
             if body.get("errors"):  # The data that comes with errors may have gaps.
                 return self._fall_back_to_rest(str(body["errors"][0]["message"])[:300])
-            return {
-                node["id"]: _details_of(node, type_ids, relations)
-                for node in body["data"]["assets"]
-                if all(len(node[each.name]) < each.limit for each in lists)  # A full list may be cut short.
-            }
+            return {node["id"]: parsed for node in body["data"]["assets"] if (parsed := parse(node))}
         except CatalogError as error:
             if isinstance(error, Temporary) and not isinstance(error, ServerFault | TimedOut):
                 raise
@@ -101,7 +118,7 @@ class DetailReader:
         except (AttributeError, LookupError, TypeError):
             return self._fall_back_to_rest("its reply has another shape")
 
-    def _fall_back_to_rest(self, reason: str) -> dict[str, Details]:
+    def _fall_back_to_rest(self, reason: str) -> dict[str, Any]:
         self._graph_works = False
         self.client.context.journal.info(f"Reading by REST, since Collibra's GraphQL API did not serve: {reason}")
         return {}
@@ -126,24 +143,25 @@ class DetailReader:
         return (row for id in sorted(ids) for row in self.client.rows(path, **filters, **{f"{role}Id": id}))
 
 
-def _lists_for(type_ids: Collection[str], relations: Collection[Related]) -> list[NestedList]:
-    values = [
-        NestedList(name, MAX_VALUES, f"type {{ id }} {value}") for name, value in VALUE_FIELDS.items() if type_ids
-    ]
+def _lists_for(type_ids: Collection[str], relations: Collection[Related], limits: Limits) -> list[NestedList]:
+    names = limits.value_lists if type_ids else ()
+    values = [NestedList(name, limits.values, f"type {{ id }} {VALUE_FIELDS[name]}") for name in names]
     ends = sorted({each.end for each in relations})
-    return values + [NestedList(RELATION_FIELDS[end], MAX_RELATIONS, f"type {{ id }} {end} {{ id }}") for end in ends]
+    return values + [
+        NestedList(RELATION_FIELDS[end], limits.relations, f"type {{ id }} {end} {{ id }}") for end in ends
+    ]
 
 
-def _cost_per_asset(lists: Iterable[NestedList]) -> int:
-    return 2 + sum(each.cost for each in lists)  # The asset and its id are a node each.
+def _count_fields(fields: str) -> int:
+    return sum(word.isidentifier() for word in fields.split())
 
 
-def _details_of(node: Row, type_ids: Collection[str], relations: Collection[Related]) -> Details:
+def _details_of(node: Row, type_ids: Collection[str], relations: Collection[Related], limits: Limits) -> Details:
     details = Details()
-    for name, value in VALUE_FIELDS.items() if type_ids else ():
+    for name in limits.value_lists if type_ids else ():
         for row in node[name]:
             if row["type"]["id"] in type_ids:
-                details.add(row["type"]["id"], row[value])
+                details.add(row["type"]["id"], row[VALUE_FIELDS[name]])
     for related in relations:
         rows = node[RELATION_FIELDS[related.end]]
         details.related[related] = {row[related.end]["id"] for row in rows if row["type"]["id"] == related.type_id}

@@ -24,10 +24,14 @@ def find_tables(collibra: Instance, tables: Sequence[Table]) -> list[Asset | Pla
     ]
 
 
+def no_such_asset(id: str) -> Unmatched:
+    return Unmatched(f"Collibra has no asset {id}; it may have been deleted.", gone=True)
+
+
 def _check_linked(collibra: Instance, table: Table, asset: Asset | None) -> Asset | Unmatched:
     scope = collibra.scope
     if asset is None:
-        return Unmatched(f"Collibra has no asset {table.catalog_id}; it may have been deleted.", gone=True)
+        return no_such_asset(table.catalog_id)
     if not collibra.assets.is_a(asset, collibra.types.table):
         return Unmatched(f"Collibra's asset {asset.id} is not a table. Correct the link or catalog_obj_id.")
     if asset.domain_id in scope.domain_ids and (

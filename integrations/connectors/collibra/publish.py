@@ -14,11 +14,11 @@ from integrations.connectors.base import Done, Location, Outcome, Table, Unmatch
 from integrations.connectors.collibra.assets import Asset
 from integrations.connectors.collibra.instance import Instance
 from integrations.connectors.collibra.jobs import Command, ImportPlan, Jobs
-from integrations.connectors.collibra.lookup import find_tables
+from integrations.connectors.collibra.lookup import find_tables, no_such_asset
+from integrations.connectors.collibra.metrics import PASS_RATE, RESULT, metric_key, name_ending, values_for
 from integrations.connectors.collibra.names import Place
 
 EXTERNAL_SYSTEM = "catalog-hub"
-RESULT, PASS_RATE = "Result", "Passing Fraction"  # Despite its name, the fraction runs from 0 to 100.
 NO_TABLE = "Collibra has no table of this name in the scope. Export it with an outbound sync, or set catalog_obj_id."
 NO_DOMAIN = "The Collibra integration has no quality_domain_id."
 
@@ -33,10 +33,18 @@ class CollibraPublisher:
             for each in find_tables(self.collibra, tables)
         ]
 
+    def confirm(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
+        """Keep each link whose UUID exists. One outside the scope stays too, so that its metric can be emptied."""
+        collibra, ids = self.collibra, [table.catalog_id for table in tables]
+        found = collibra.assets.by_id(set(ids), collibra.types.table, collibra.scope.domain_ids)
+        if not found:
+            collibra.client.check_endpoint()
+        return [collibra.location(id) if id in found else no_such_asset(id) for id in ids]
+
     def intend(self, update: Update) -> Mapping[str, Any]:
         """Remember the metric with its values unknown, as they are until a job has succeeded."""
         key, shown = self._key(update), update.memory.get("shown", {})
-        if not self._has_result(update) or shown.get(key, {}).get("values") == _values(update):
+        if not self._has_result(update) or shown.get(key, {}).get("values") == values_for(update):
             return update.memory
         unsent = key not in shown or (shown[key].get("unsent") and not update.tried_before)
         return {**update.memory, "shown": shown | {key: self._metric(update) | ({"unsent": True} if unsent else {})}}
@@ -72,7 +80,7 @@ class CollibraPublisher:
         if unmatched:
             when_done["unmatched"] = unmatched.reason
         if key:
-            when_done["shown"] = {key: self._metric(update) | {"values": _values(update)}}
+            when_done["shown"] = {key: self._metric(update) | {"values": values_for(update)}}
             if update.resend or when_done["shown"][key] != shown.get(key):
                 commands.append(self._result_command(key, update, revive=key in obsolete))
         return ImportPlan(
@@ -83,18 +91,18 @@ class CollibraPublisher:
         return bool(update.standing and self.collibra.settings.quality_domain_id)
 
     def _key(self, update: Update) -> str:
-        return f"{self.collibra.settings.quality_domain_id}/{update.table.catalog_id}"
+        return metric_key(self.collibra.settings.quality_domain_id, update.table)
 
     def _metric(self, update: Update) -> dict[str, Any]:
-        """Return the metric's entry in memory. Its name has the table's id, since it must be unique in the domain."""
-        name = f"{update.table.name} quality ({update.table.catalog_id})"
+        """Return the metric's entry in memory."""
+        name = update.table.name + name_ending(update.table.catalog_id)
         return {"name": name, "domain": self.collibra.settings.quality_domain_id, "values": None}
 
     def _result_command(self, key: str, update: Update, *, revive: bool) -> Command:
         types = self.collibra.types
         return self._command(key, self._metric(update)) | {
             "displayName": f"{update.table.name} quality",
-            "attributes": {name: [{"value": value}] for name, value in _values(update).items()},
+            "attributes": {name: [{"value": value}] for name, value in values_for(update).items()},
             "relations": {f"{types.complies_to_metric}:SOURCE": [{"id": update.table.catalog_id}]},
             **({"status": {"id": types.new_status}} if revive else {}),
         }
@@ -112,12 +120,6 @@ class CollibraPublisher:
             "domain": {"id": metric["domain"]},
             "type": {"id": self.collibra.types.metric},
         }
-
-
-def _values(update: Update) -> dict[str, str]:
-    """Return the metric's attributes. `Result` has no third state, so a check that could not run is a failure."""
-    assert update.standing
-    return {RESULT: "false" if update.standing.failing else "true", PASS_RATE: f"{update.standing.pass_rate:g}"}
 
 
 def _unmatched_if_only_emptied(outcome: Outcome) -> Outcome:

@@ -31,13 +31,22 @@ class DataWorldClient:
     def project(self, project: str) -> dict[str, Any]:
         return _json_object(self._in_project("GET", f"projects/{project}"), "id")
 
+    def insight(self, address: str) -> dict[str, Any] | None:
+        """Return the insight, or None if it does not exist or its project is hidden from the token."""
+        reply = self._request("GET", f"insights/{address}")
+        return None if reply.status == HTTPStatus.NOT_FOUND else _json_object(reply, "id")
+
     def insights(self, project: str) -> Iterator[dict[str, Any]]:
+        return (record for records, _ in self.insight_pages(project) for record in records)
+
+    def insight_pages(self, project: str) -> Iterator[tuple[list[dict[str, Any]], bool]]:
+        """Yield each page of the project's insights, and whether it is the last."""
         params: dict[str, Any] = {"limit": PAGE_SIZE}
         tokens: set[str] = set()
         while True:
             page = _json_object(self._in_project("GET", f"insights/{project}", params=params), "records")
-            yield from page["records"]
             token = page.get("nextPageToken")
+            yield page["records"], not token
             if not token:
                 return
             if token in tokens:
@@ -81,6 +90,10 @@ class DataWorldClient:
     def _request(self, method: str, path: str, **body: Any) -> Reply:
         headers = {"Authorization": f"Bearer {self.context.secrets.auth_token}", "Accept": "application/json"}
         return self.context.http.request(method, f"{self.base}/{quote(path)}", headers=headers, **body)
+
+
+def project_of(address: str) -> str:
+    return address.rpartition("/")[0]
 
 
 def _json_object(reply: Reply, *keys: str) -> dict[str, Any]:

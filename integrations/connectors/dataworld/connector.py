@@ -16,17 +16,20 @@ from integrations.connectors.base import (
     Table,
     Unmatched,
     Update,
+    Verifier,
     register,
 )
+from integrations.connectors.base.readings import Answer
 from integrations.connectors.dataworld.client import DataWorldClient, NoSuchProject
 from integrations.connectors.dataworld.publish import DataWorldPublisher, no_such_project
 from integrations.connectors.dataworld.settings import KEY, DataWorldAssetSettings, DataWorldSettings
+from integrations.connectors.dataworld.verify import DataWorldVerifier
 
 PUBLIC_API = "https://api.data.world/v0"
 
 
 @register
-class DataWorld(Publisher, Connector[DataWorldSettings]):
+class DataWorld(Publisher, Verifier, Connector[DataWorldSettings]):
     kind = "dataworld"
     label = "data.world"
     settings_class = DataWorldSettings
@@ -41,10 +44,11 @@ class DataWorld(Publisher, Connector[DataWorldSettings]):
         super().__init__(context)
         self.client = DataWorldClient(context)
         self.publisher = DataWorldPublisher(self.client)
+        self.verifier = DataWorldVerifier(self.client, self.publisher)
 
     @classmethod
     def capabilities(cls, settings: DataWorldSettings) -> frozenset[Capability]:
-        return frozenset({Capability.PUBLISH})
+        return frozenset({Capability.PUBLISH, Capability.VERIFY})
 
     @classmethod
     def clean_endpoint(cls, endpoint: str, settings: DataWorldSettings) -> str:
@@ -79,8 +83,14 @@ class DataWorld(Publisher, Connector[DataWorldSettings]):
     def locate(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
         return self.publisher.locate(tables)
 
+    def confirm(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
+        return self.verifier.confirm(tables)
+
     def intend(self, update: Update) -> Mapping[str, Any]:
         return self.publisher.intend(update)
 
     def publish(self, updates: Sequence[Update]) -> Sequence[Outcome]:
         return self.publisher.publish(updates)
+
+    def read_badges(self, updates: Sequence[Update]) -> Sequence[Answer]:
+        return self.verifier.read_badges(updates)

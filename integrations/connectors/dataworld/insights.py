@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from integrations.connectors.base import Check, Standing, Table
+from integrations.connectors.base.readings import hub_page
 from integrations.connectors.base.wording import status_word
 
 TITLE_PREFIX = "Data quality: "
@@ -15,6 +16,7 @@ MAX_NAME = 300
 # This last line of the body finds an insight again whose id was lost. A title cannot, since two assets may share one.
 _SIGNATURE = "Kept up to date by Catalog Hub for asset {}."
 _SIGNED = re.compile(r"^Kept up to date by Catalog Hub for asset ([0-9a-f-]{36})\.\s*\Z", re.MULTILINE)
+_DETAILS = re.compile(r"(?<=^\[Details\]\()\S+(?=\)$)", re.MULTILINE)
 # This matches Markdown's punctuation, what turns bare text into a link, and data.world's mentions.
 # An underscore within a word is plain text.
 _MARKUP = re.compile(r"[\\`*{}\[\]()#!|~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
@@ -34,8 +36,19 @@ def insight(table: Table, standing: Standing, site: str) -> dict[str, Any]:
 
 def signed_asset_id(record: dict[str, Any]) -> str | None:
     """Return the id of the asset that the hub keeps this insight for, or None if someone else wrote it."""
-    signature = _SIGNED.search((record.get("body") or {}).get("markdownBody") or "")
+    signature = _SIGNED.search(markdown_of(record))
     return signature[1] if signature else None
+
+
+def markdown_of(record: dict[str, Any]) -> str:
+    body = record.get("body")
+    return str(body.get("markdownBody") or "") if isinstance(body, dict) else ""
+
+
+def comparable_text(record: dict[str, Any]) -> str:
+    """Return an insight's Markdown without what may differ in a sound one: line endings, and the hub's address."""
+    text = "\n".join(markdown_of(record).strip().splitlines())
+    return _DETAILS.sub(lambda link: str(hub_page(link[0])), text)
 
 
 def _title(table: Table) -> str:

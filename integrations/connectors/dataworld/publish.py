@@ -18,7 +18,7 @@ from integrations.connectors.base import (
     Update,
 )
 from integrations.connectors.dataworld import insights
-from integrations.connectors.dataworld.client import DataWorldClient, NoSuchProject
+from integrations.connectors.dataworld.client import DataWorldClient, NoSuchProject, project_of
 
 PREEXISTING_KEY = "had_strays"  # Stored memory has this spelling.
 
@@ -27,8 +27,8 @@ class DataWorldPublisher:
     """Creates, updates and removes insights, on several threads at once.
 
     A table's id is its insight's address, or its project until it has one. Its memory has the `insight` that was last
-    written. While writes are under way it also has the project of each of those `attempts`, since any of them may have
-    created an insight whose reply was lost.
+    written, and the name that it gave the `datasource`. While writes are under way it also has the project of each of
+    those `attempts`, since any of them may have created an insight whose reply was lost.
     """
 
     def __init__(self, client: DataWorldClient) -> None:
@@ -54,12 +54,12 @@ class DataWorldPublisher:
     def _locate(self, table: Table) -> Location | Unmatched:
         project = self._project(table)
         try:
-            self._require_project(project)
+            self.require_project(project)
         except NoSuchProject:
-            return self._missing_project(project)
+            return self.missing_project(project)
         if not table.catalog_id:
             return Location(project, confirmed=False)
-        if _project_of(table.catalog_id) != project:
+        if project_of(table.catalog_id) != project:
             return Location(table.catalog_id, confirmed=False)  # `_publish` refuses it.
         return Location(table.catalog_id, self.client.insight_url(table.catalog_id))
 
@@ -81,7 +81,7 @@ class DataWorldPublisher:
         try:
             return self._find_or_create(update, project, insight)
         except NoSuchProject:
-            return self._missing_project(project)
+            return self.missing_project(project)
 
     def _find_or_create(self, update: Update, project: str, insight: dict[str, Any]) -> Done:
         is_retry = update.memory["attempts"].count(project) > 1
@@ -105,13 +105,14 @@ class DataWorldPublisher:
         """Make this the asset's only insight."""
         warnings = self._remove_all_but(address, update)
         location = Location(address, self.client.insight_url(address))
-        return Done(memory=memory | {"insight": address}, location=location, warnings=warnings)
+        written = {"insight": address, "datasource": update.table.source.name}
+        return Done(memory=memory | written, location=location, warnings=warnings)
 
     def _retract(self, update: Update) -> Done:
         # In a project that the token cannot see, a delete is answered as if the insight were gone.
-        if _project_of(update.memory.get("insight", "")) == self._default_project:
+        if project_of(update.memory.get("insight", "")) == self._default_project:
             try:
-                self._require_project(self._default_project)
+                self.require_project(self._default_project)
             except NoSuchProject:
                 raise no_such_project(self._default_project) from None
         self._remove_all_but(None, update)
@@ -123,8 +124,8 @@ class DataWorldPublisher:
         An earlier attempt may have made a duplicate, or the asset may have left a project.
         """
         attempts = list(update.memory.get("attempts", ()))
-        if kept and _project_of(kept) in attempts:
-            attempts.remove(_project_of(kept))  # That attempt is the present one.
+        if kept and project_of(kept) in attempts:
+            attempts.remove(project_of(kept))  # That attempt is the present one.
         addresses = {update.memory.get("insight")}
         for project in set(attempts):
             with contextlib.suppress(NoSuchProject, Forbidden):
@@ -142,7 +143,7 @@ class DataWorldPublisher:
     def _known_address(self, update: Update) -> str | None:
         """Return the address of the asset's insight, if it has one in its present project."""
         address = update.table.catalog_id if update.table.confirmed else update.memory.get("insight")
-        return address if address and _project_of(address) == self._project(update.table) else None
+        return address if address and project_of(address) == self._project(update.table) else None
 
     def _signed_for(self, project: str, table: Table) -> list[str]:
         return self._signed_in(project).get(str(table.asset_id), [])
@@ -167,7 +168,7 @@ class DataWorldPublisher:
                 self._memory.set(PREEXISTING_KEY, by_project)
             return by_project[project]
 
-    def _require_project(self, project: str) -> None:
+    def require_project(self, project: str) -> None:
         """Raise NoSuchProject unless the project exists.
 
         A plain dataset has an address of the same form, and what an insight sent to one does is not documented.
@@ -180,7 +181,7 @@ class DataWorldPublisher:
     def _project(self, table: Table) -> str:
         return table.config.get("dataworld_project") or self._default_project
 
-    def _missing_project(self, project: str) -> Unmatched:
+    def missing_project(self, project: str) -> Unmatched:
         """Blame the asset for a missing project that it names. A missing default project holds the queue."""
         if project == self._default_project:
             raise no_such_project(project)
@@ -191,7 +192,3 @@ def no_such_project(project: str) -> NeedsPerson:
     return NeedsPerson(
         f"data.world has no project {project}, or the token may not see it. It must be a project, not a dataset."
     )
-
-
-def _project_of(address: str) -> str:
-    return address.rpartition("/")[0]

@@ -4,8 +4,6 @@ import math
 
 import pytest
 
-from integrations.connectors import connectors
-from integrations.connectors.base import Verifier
 from tests.support.api import report
 from tests.support.catalogs import KINDS, ORDERS, catalog_of
 
@@ -15,8 +13,6 @@ DELETED, HIDDEN, FORGED, SOUND = NAMES = [f"shop.public.{table}" for table in ("
 
 @pytest.fixture(params=KINDS)
 def catalog(request):
-    if not issubclass(connectors()[request.param], Verifier):
-        pytest.skip("It does not read its badges back.")
     with catalog_of(request.param) as catalog:
         for name in (ORDERS, *NAMES):
             catalog.add_table(name)

@@ -5,6 +5,7 @@ from datetime import datetime
 from tests.standins.alation.replies import Refusal, listing
 from tests.standins.alation.sign_in import stamp
 
+HUB_FIELD = "catalog-hub.pass-rate"
 KINDS = {"SCHEMA": "schema", "TABLE": "table", "ATTRIBUTE": "column"}
 REQUIRED = {"field_key", "object_key", "object_type", "status", "value"}
 TYPES = {"NUMERIC": int | float, "STRING": str, "BOOLEAN": bool}
@@ -26,6 +27,10 @@ class Health:
             "value": 1,
             "last_updated": "2026-03-01T08:00:00Z",
         }
+
+    def value_on(self, row):
+        """Return the hub's value on this table as it is stored, for a test to edit."""
+        return self.health_values[HUB_FIELD, row["id"]]
 
     def post_health(self, request):
         fields = {field["field_key"]: field for field in request.json().get("fields", ())}

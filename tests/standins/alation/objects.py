@@ -37,6 +37,7 @@ class Objects:
         super().__init__()
         self.objects = {kind: {} for kind in DEFAULTS}  # Each kind is indexed by lower-case key.
         self.fields = []
+        self.soft_deleted = set()  # The objects with these ids are not listed, but their Data Health values are.
         self._ids = itertools.count(1)
         self.add_field("Steward", "OBJECT_SET", builtin_name="steward")
 
@@ -88,7 +89,8 @@ class Objects:
             }
 
     def list_objects(self, request, kind):
-        return listing(request, self.objects[kind].values(), FILTERS[kind], self.largest_page)
+        rows = [row for row in self.objects[kind].values() if row["id"] not in self.soft_deleted]
+        return listing(request, rows, FILTERS[kind], self.largest_page)
 
     def post_objects(self, request, kind):
         items = self._items(request, kind, required={"key", "column_type"} if kind == "column" else {"key"})

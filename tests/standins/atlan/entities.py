@@ -17,6 +17,7 @@ class Entities:
         self.now = 1_700_000_000_000  # the creation time of what is added; it moves only when a test moves it
         self.read_only = set()  # connections on which the token's persona may not write
         self.unreadable = set()  # GUIDs that the token's persona may neither read nor write
+        self.null_score_is_zero = False  # as for a built-in number whose definition lacks isDefaultValueNull
         self.batches = []  # how many entities each write had
         self._connections = set()
 
@@ -52,6 +53,14 @@ class Entities:
             facts["parentColumnQualifiedName"] = above = self.entities[parent]["attributes"]["qualifiedName"]
         return self.add(type_name, f"{above}/{name}", name, **{"order": table["columnCount"], **facts})
 
+    def edit_set(self, guid, values, name="Catalog Hub"):
+        """Change a table's custom metadata as a person would, by each attribute's label. None clears one."""
+        definition = self.set_called(name)
+        hashes = {each["displayName"]: each["name"] for each in definition["attributeDefs"]}
+        stored = self.entities[guid]["businessAttributes"]
+        merged = stored.get(definition["name"], {}) | {hashes[label]: value for label, value in values.items()}
+        stored[definition["name"]] = {k: v for k, v in merged.items() if v is not None}
+
     def archive(self, guid):
         self.entities[guid]["status"] = "DELETED"
 
@@ -81,6 +90,8 @@ class Entities:
             raise AtlasError("ATLAS-403-00-001", "service-account-apikey is not authorized to perform update entity")
         entity["status"] = sent.get("status", entity["status"])
         entity["attributes"] |= {name: value for name, value in sent["attributes"].items() if name in understood}
+        if self.null_score_is_zero and sent["attributes"].get("assetExternalDQScoreValue", 0) is None:
+            entity["attributes"]["assetExternalDQScoreValue"] = 0.0
         if flags.get("replaceBusinessAttributes"):
             if flags.get("overwriteBusinessAttributes"):
                 entity["businessAttributes"] = {}

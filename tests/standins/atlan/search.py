@@ -1,5 +1,7 @@
 """The part of Elasticsearch's query language that Atlan's clients use."""
 
+import struct
+
 from tests.standins.atlan.errors import AtlasError
 from tests.standins.atlan.typedefs import type_names
 
@@ -58,8 +60,14 @@ def _value(entity, field):
 
 def _header(entity, wanted):
     flat = {f"{name}.{k}": v for name, values in entity["businessAttributes"].items() for k, v in values.items()}
-    attributes = {k: v for k, v in (entity["attributes"] | flat).items() if k in wanted or k == "qualifiedName"}
+    is_set = {k: _as_stored(v) for k, v in (entity["attributes"] | flat).items() if v is not None}
+    attributes = {k: v for k, v in is_set.items() if k in wanted or k == "qualifiedName"}
     return {name: value for name, value in entity.items() if name != "businessAttributes"} | {"attributes": attributes}
+
+
+def _as_stored(value):
+    """Return a value as the store has it. A float has 32 bits there, so 66.67 is 66.66999816894531."""
+    return struct.unpack("f", struct.pack("f", value))[0] if isinstance(value, float) else value
 
 
 def _scrubbed(header):

@@ -9,7 +9,8 @@ from tests.standins.server import Response
 MAX_NODES = 100_000
 STATUS_IDS = {name: id for id, name in STATUSES.items()}
 NESTED_LIST = r"(\w+)\(limit: (\d+)\) \{ type \{ id \} (\w+)(?: \{ id \})? \}"
-QUERY = rf"query\(\$ids: \[UUID!\]!\) \{{ assets\(where: \{{id: \{{in: \$ids\}}\}}, limit: (\d+)\) \{{ id((?: {NESTED_LIST})*) +\}} \}}"  # noqa: E501
+OWN_FIELDS = " fullName displayName type { id } domain { id } status { id name }"
+QUERY = rf"query\(\$ids: \[UUID!\]!\) \{{ assets\(where: \{{id: \{{in: \$ids\}}\}}, limit: (\d+)\) \{{ id((?: {NESTED_LIST})*|{re.escape(OWN_FIELDS)}) +\}} \}}"  # noqa: E501
 
 
 class Reads:
@@ -131,7 +132,7 @@ class Reads:
             message = f"The query has exceeded the size limit. Your request is for {cost} fields."
             return Response({"errors": [{"message": message}]})
         nodes = [
-            {"id": each.id}
+            (_own_fields(each) if query[2] == OWN_FIELDS else {"id": each.id})
             | {name: [] if broken else self._nested(each, name, inner)[: int(most)] for name, most, inner in lists}
             for each in assets
         ]
@@ -166,6 +167,11 @@ def _asset_row(asset):
         "status": {"id": STATUS_IDS[asset.status], "name": asset.status},
         "domain": {"id": asset.domain},
     }
+
+
+def _own_fields(asset):
+    row = _asset_row(asset)
+    return {"fullName": row.pop("name")} | row
 
 
 def _relation_row(relation):

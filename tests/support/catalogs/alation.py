@@ -1,6 +1,7 @@
 from copy import deepcopy
 
 from tests.standins.alation import AlationStandIn
+from tests.standins.alation.health import HUB_FIELD
 from tests.support.catalogs import ORDERS, Catalog
 
 
@@ -29,7 +30,17 @@ class Alation(Catalog):
 
     def status(self, name=ORDERS):
         value = self.standin.health(name)
-        return value and {"GOOD": "passed", "ALERT": "failed"}[value.value_quality]
+        return value and {"GOOD": "passed", "ALERT": "failed", None: None}[value.value_quality]
 
     def contents(self):
         return deepcopy((self.standin.health_fields, self.standin.health_values))
+
+    def delete_badge(self, name=ORDERS):
+        del self.standin.health_values[HUB_FIELD, self.standin.table(name)["id"]]
+
+    def hide_badge(self, name=ORDERS):
+        """Clear the value's status and link, and leave its number."""
+        self.standin.value_on(self.standin.table(name)).update(status=None, url=None)
+
+    def forge_pass(self, name=ORDERS):
+        self.standin.value_on(self.standin.table(name))["status"] = "GOOD"

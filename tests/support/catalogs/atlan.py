@@ -38,3 +38,15 @@ class Atlan(Catalog):
 
     def contents(self):
         return deepcopy((self.standin.entities, self.standin.sets))
+
+    def delete_badge(self, name=ORDERS):
+        table = self.standin.entities[self.guids[name]]
+        table["attributes"] |= {"assetDQResult": None, "assetExternalDQScoreValue": None}
+        table["businessAttributes"].clear()
+
+    def hide_badge(self, name=ORDERS):
+        """Clear the quality status, and leave the score and the set."""
+        self.standin.entities[self.guids[name]]["attributes"]["assetDQResult"] = None
+
+    def forge_pass(self, name=ORDERS):
+        self.standin.entities[self.guids[name]]["attributes"]["assetDQResult"] = "PASS"

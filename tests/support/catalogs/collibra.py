@@ -29,7 +29,17 @@ class Collibra(Catalog):
 
     def status(self, name=ORDERS):
         metric = self.standin.metric_of(name)
-        return metric and {True: "passed", False: "failed", None: None}[metric.value("Result")]
+        result = metric.value("Result") if metric and metric.status != "Obsolete" else None
+        return {True: "passed", False: "failed", None: None}[result]
 
     def contents(self):
         return self.standin.contents()
+
+    def delete_badge(self, name=ORDERS):
+        self.standin.delete(self.standin.metric_of(name))
+
+    def hide_badge(self, name=ORDERS):
+        self.standin.metric_of(name).status = "Obsolete"
+
+    def forge_pass(self, name=ORDERS):
+        self.standin.metric_of(name).set(Result=True)

@@ -5,27 +5,11 @@ import re
 
 import pytest
 
-from tests.standins.dataworld import PROJECT, DataWorldStandIn
+from tests.standins.dataworld import PROJECT
 from tests.standins.server import Fault
 from tests.support.api import report
 
 FAILING = {"id": "passed", "email": "failed"}
-
-
-@pytest.fixture
-def dataworld():
-    with DataWorldStandIn() as standin:
-        yield standin
-
-
-@pytest.fixture
-def integration(api, warehouse, dataworld):
-    return connect(api, dataworld)
-
-
-def connect(api, dataworld):
-    settings = {"endpoint": f"{dataworld.url}/v0/", "auth_token": dataworld.token, "config": {"project": PROJECT}}
-    return api.create("catalog-integrations", kind="dataworld", **settings)
 
 
 def place(api, **catalog):
@@ -102,12 +86,12 @@ def test_deleting_an_asset_removes_an_insight_that_we_never_heard_of(api, datawo
     assert dataworld.insights() == []
 
 
-def test_an_integration_that_is_added_again_takes_up_its_insights(api, dataworld, integration, worker):
+def test_an_integration_that_is_added_again_takes_up_its_insights(api, dataworld, connect, integration, worker):
     api.record()
     worker.drain()
     api.delete(f"catalog-integrations/{integration['id']}")
     api.record(checks=FAILING)
-    connect(api, dataworld)
+    connect(api)
     worker.drain()
 
     assert [each.description[:6] for each in dataworld.insights()] == ["FAILED"]
