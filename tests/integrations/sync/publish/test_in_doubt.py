@@ -92,8 +92,6 @@ def test_a_pass_that_timed_out_and_lands_late_does_not_have_the_last_word(
     api, connected, worker, monkeypatch, retried_first, lands_after_a_reading
 ):
     catalog, integration = connected
-    if not hasattr(connectors()["atlan"], "read_badges"):
-        pytest.skip("It does not read its badges back.")
     api.record(checks=FAILING)
     worker.settle()
     respond, held = catalog.standin.respond, []
