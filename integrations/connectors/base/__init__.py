@@ -10,8 +10,8 @@ A connector subclasses `Connector` (connector.py), and one class for each thing 
 A connector reports on one item by returning an outcome (outcomes.py). It reports on a whole call by raising a
 `CatalogError` (integrations/http/errors.py). The engine does all queueing, retrying and logging.
 
-The modules claims, descriptions, html_text, minting, okera, replies, tags, tokens and wording are helpers for a
-connector.
+The modules claims, descriptions, html_text, minting, okera, readings, replies, survey, tags, tokens and wording are
+helpers for a connector.
 """
 
 from integrations.connectors.base.checking import (
