@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 
 from tenants.admin.site import MenuItem, organization_site
 from tenants.assets.datasources import Datasources
-from tenants.assets.namespaces import platform_of
+from tenants.assets.namespaces import listed_by, platform_of
 from tenants.inputs import check_storable
 from tenants.models import ADMINS
 from tenants.openlineage import unclaimed
@@ -39,8 +39,7 @@ def namespaces(request: HttpRequest) -> HttpResponse:
 
 def namespace_rows(limit: int, *, only_with_checks: bool = False) -> list[dict[str, Any]]:
     """Return the unclaimed namespaces, each with the datasources to offer. Those of its platform come first."""
-    summaries = unclaimed.summaries()
-    found = list((summaries.filter(outcomes__gt=0) if only_with_checks else summaries)[:limit])
+    found = [row for row in unclaimed.summaries()[:limit] if row["outcomes"] or not only_with_checks]
     datasources = Datasources().all if found else []
     for row in found:
         platform = platform_of(row["namespace"])
@@ -56,7 +55,10 @@ def _act(request: HttpRequest, namespace: str) -> None:
         messages.success(request, f"Discarded the events of {namespace}: {unclaimed.discard(namespace):,}.")
     else:
         datasource = unclaimed.claim(namespace, request.POST.get("datasource", ""))
+        takes = f"The datasource {datasource} takes {namespace}"
         if left := kept.count():
-            messages.warning(request, f"{datasource} takes {namespace}. Events that could not be stored: {left:,}.")
+            messages.warning(request, f"{takes}. Events that could not be stored: {left:,}.")
         else:
-            messages.success(request, f"{datasource} takes {namespace}, and its results count.")
+            messages.success(request, f"{takes}, and its results count.")
+        if listed_by(datasource) == [namespace]:
+            messages.info(request, "It now takes only the namespaces that it lists. Any other will show here.")

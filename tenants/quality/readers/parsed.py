@@ -147,5 +147,5 @@ class ParsedUpload:
     @property
     def size(self) -> int:
         """How many things it has to store."""
-        about_checks = (self.runs, self.recoveries, self.missing_freshness, self.reports)
-        return sum(map(len, (*about_checks, self.data_changes, self.descriptions, self.flows)))
+        about_checks = len(self.runs) + len(self.recoveries) + len(self.missing_freshness) + len(self.reports)
+        return about_checks + len(self.data_changes) + len(self.descriptions) + len(self.flows)

@@ -92,7 +92,7 @@ def load(file: ResultFile, shape: type[T]) -> T:
 
 def load_each(file: ResultFile, shape: type[T]) -> Iterator[T | Misshapen]:
     """Read each value of a file that has one, a list of them, or one on each line. A misshapen one stops no other."""
-    build = _builder(shape)
+    build = _builder(shape)  # type: ignore[arg-type]
     with _parsing(file, has_many=True) as events:
         for top in events:
             for event, value in _items(events) if top[0] == "start_array" else [top]:
