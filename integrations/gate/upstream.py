@@ -42,15 +42,16 @@ def look_upstream(starts: Sequence[Sequence[Start]], policy: Policy, now: dateti
     graph = Graph(every_start, Direction.UPSTREAM, limit=None if decides else MAX_EDGES_TO_SHOW)
     statuses = statuses_of(graph.tables, policy, now)
     red = {table: status.in_words for table, status in statuses.items() if status.is_red}
-    return [_upstream(graph.walk(*its), red) for its in starts]
+    dead_ends = graph.dead_ends(red)
+    return [_upstream(graph.walk(*its, avoiding=dead_ends), red, graph.has_edges(*its)) for its in starts]
 
 
-def _upstream(walk: Walk, red: Mapping[matching.Table, str]) -> Upstream:
+def _upstream(walk: Walk, red: Mapping[matching.Table, str], is_known: bool) -> Upstream:
     found = [table for table in walk.depths if table in red]
     # Only the first few can be named, so the others need no path.
     paths = {table: tuple(map(str, walk.path_from(table))) for table in found[:MAX_NAMED]}
     return Upstream(
-        is_known=bool(walk.depths),
+        is_known=is_known,
         red=tuple(RedTable(red[table], walk.depths[table], paths.get(table, ())) for table in found),
         cut_after=walk.cut_after,
     )

@@ -8,13 +8,18 @@ from integrations.sync.outbox import enqueue
 from integrations.sync.outbox.links import unconfirm_links
 from integrations.sync.worker.turn import Turn
 from tenants.actors import acting_as_the_hub
+from tenants.assets.models import AssetLink
+from tenants.lineage.edges import forget_catalog
 
 
 @transaction.atomic
 def delete_now(integration: CatalogIntegration) -> None:
-    """Delete the integration. What it wrote stays in the catalog, and what it read stays on the assets."""
+    """Delete the integration and its lineage. What it wrote stays in the catalog, and its metadata on the assets."""
     _lock_lanes(integration)
     unconfirm_links(integration)
+    forget_catalog(integration.kind)
+    # A later integration of this kind must read each dataset anew, or it would never store their edges.
+    AssetLink.objects.filter(kind=integration.kind).update(fingerprint="")
     enqueue.lock_integrations(integration.organization, to_change=True)
     integration.delete()
 

@@ -73,6 +73,23 @@ class Graph:
         """The tables that a walk may reach."""
         return {far for its in self._next.values() for far in its}
 
+    def dead_ends(self, wanted: Iterable[Table]) -> set[Table]:
+        """Return the tables that lead neither to one of these nor to a limit, which a search for these may avoid."""
+        before: dict[Table, list[Table]] = defaultdict(list)
+        for near, its in self._next.items():
+            for far in its:
+                before[far].append(near)
+        dead = set(before)
+        waiting = [*wanted, *(() if self._complete is None else dead - self._complete)]
+        while waiting:
+            if (table := waiting.pop()) in dead:
+                dead.remove(table)
+                waiting += before[table]
+        return dead
+
+    def has_edges(self, *starts: Start) -> bool:
+        return any(table in self._next for table in self._tables_of(starts))
+
     def walk(self, *starts: Start, avoiding: Container[Table] = ()) -> Walk:
         """Walk from some of the graph's starts at once, as if they were one table."""
         level, walk, depth = self._tables_of(starts), Walk(), 0

@@ -23,7 +23,7 @@ from tenants.lineage.edges import StoredName
 class Table:
     """A table of the graph, whether it is an asset or not."""
 
-    key: UUID | tuple[UUID | None, str, str]
+    key: int | tuple[UUID | None, str, str]  # Its asset's id as a number, which is quick to hash, or else its name.
     name: str = field(compare=False)
     env: str = field(compare=False)
     asset: DataAsset | None = field(default=None, compare=False)
@@ -33,7 +33,7 @@ class Table:
 
     @classmethod
     def of(cls, asset: DataAsset) -> Self:
-        return cls(asset.id, asset.name, asset.env, asset)
+        return cls(asset.id.int, asset.name, asset.env, asset)
 
 
 def match(names: Collection[StoredName], datasources: Datasources) -> dict[StoredName, list[Table]]:

@@ -23,7 +23,7 @@ def add(gms):
     return lambda name, *upstreams: gms.add_dataset(full(name), say.upstreams(*upstreams))
 
 
-def test_a_sync_stores_edges_once_and_a_dry_run_never(api, worker, gms, add):
+def test_a_sync_stores_edges_once_a_dry_run_never_and_they_go_with_the_integration(api, worker, gms, add):
     add("mart", add("staging", add("raw"), gms.urn(full("never_ingested"))))
     integration = gms.connect(api)
     worker.sync(api, integration, dry_run=True)
@@ -37,6 +37,9 @@ def test_a_sync_stores_edges_once_and_a_dry_run_never(api, worker, gms, add):
     before = row_versions(api)
     worker.sync(api, integration)
     assert row_versions(api) == before
+
+    assert api.delete(f"catalog-integrations/{integration['id']}").status_code == 204
+    assert row_versions(api) == []
 
 
 def test_dbt_siblings_are_one_table_and_ephemeral_models_are_passed_through(api, worker, gms, add):

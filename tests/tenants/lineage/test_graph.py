@@ -133,3 +133,19 @@ def test_deleting_a_datasource_deletes_its_edges(api, warehouse):
     assert api.delete("datasources/warehouse").status_code == 204
     with inside(api.organization):
         assert (Edge.objects.count(), Target.objects.count()) == (0, 0)
+
+
+def test_an_assets_page_links_its_neighbours_and_says_what_is_red_upstream(api, warehouse):
+    connect(api, "raw > <b>staging</b> > mart > report > board")
+    raw, mart, alone = (api.record(full(name))["asset"]["id"] for name in ("raw", "mart", "alone"))
+    admin, pages = api.signed_in("viewer"), f"{api.organization.admin_path}assets/dataasset"
+
+    def page(asset_id):
+        return admin.get(f"{pages}/{asset_id}/change/").text
+
+    assert 'id="lineage"' not in page(alone)
+    assert "Red upstream" not in page(mart)
+    api.record(full("raw"), checks=FAILED)
+    shown = page(mart)
+    assert f'{raw}/change/">shop.public.raw</a> (failed) → <span>shop.public.&lt;b&gt;staging' in shown
+    assert ("Red upstream" in shown, "2 tables upstream" in shown, "2 tables downstream" in shown) == (True,) * 3

@@ -54,4 +54,4 @@ def _entities(entities: Entities, query: str, urns: Sequence[str], variables: Js
             each | {"assertions": {"total": len(each["assertions"]), "assertions": each["assertions"][page]}}
             for each in entities.histories(urns, variables["operations"])
         ]
-    return entities.datasets(urns, in_full="schemaMetadata" in query)
+    return entities.datasets(urns, in_full="upstreamLineage" in query)
