@@ -38,6 +38,7 @@ ADMIN_RULES = {
     r"\w+ (upload/|assets/dataasset/(add|.*/(retire|undo|validity))/)|POST assets/dataasset/.*/change/": "reporter",
     r"\w+ assets/(datasource/add|.*/(delete|keep|merge))/|POST assets/datasource/.*/change/": "technical_admin",
     r"\w+ quality/waiver/(add|.*/delete)/|POST quality/waiver/.*/change/": "technical_admin",
+    r"\w+ openlineage/": "technical_admin",
     r"\w+ (assets/|quality/|gate/|check/|report/|search/|password_change/|jsi18n/|$)": "viewer",
     r"": "technical_admin",
 }
