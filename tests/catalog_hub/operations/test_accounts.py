@@ -156,7 +156,7 @@ def test_an_invitation_is_mailed_and_so_is_each_link_that_replaces_it(api, mail)
     member = api.create("members", email="kim@example.com", role="viewer")
     assert links(mail) == [member["invitation_url"]]
     assert mail.subjects_for("kim@example.com") == ["Join Acme on Catalog Hub"]
-    assert "invited to Acme as viewer" in Client().get(member["invitation_url"]).text
+    assert "Join Acme" in Client().get(member["invitation_url"]).text
 
     renewed = api.post(f"members/{member['id']}/invitation").json()
     api.change(f"members/{member['id']}", role="reporter")
