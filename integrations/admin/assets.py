@@ -115,8 +115,6 @@ class AssetAdmin(CsvListAdmin, ServiceAdmin):
             "properties": sorted(instance.properties.items()),
             **standing_of(request, instance),
             **timeline_of(request, instance),
-            "results": instance.results.defer("checks").order_by("-finished_at")[:MAX_LISTED],
-            "events": instance.events.order_by("-id")[:MAX_LISTED],
             "waivers": instance.waivers.active().order_by("until")[:MAX_LISTED],
             "terms": [terms[id] for id in instance.terms if id in terms],
             "columns": [each | {"terms": [terms[id] for id in each["terms"] if id in terms]} for each in columns],
