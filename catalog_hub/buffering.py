@@ -113,7 +113,7 @@ class Buffered:
             return reply
         with closing(reply):
             if not isinstance(reply, StreamingHttpResponse):
-                return list(reply)  # type: ignore[call-overload]
+                return list(reply)
             for piece in reply:
                 writers[-1](piece)
         return []

@@ -5,8 +5,10 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Annotated, Any, TypeVar
 
+import ijson
 import pydantic
 from django.conf import settings
 from django.core import validators
@@ -55,9 +57,9 @@ def parse(model: type[M], data: object, at: str = "") -> M:
         return model.model_validate(data)
     except pydantic.ValidationError as failure:
         errors: dict[str, list[str]] = {}
-        for error in failure.errors(include_url=False, include_context=False, include_input=False)[
-            :MAX_REPORTED_ERRORS
-        ]:
+        # As objects, all the errors of one request could take hundreds of megabytes.
+        as_json = failure.json(include_url=False, include_context=False, include_input=False).encode()
+        for error in islice(ijson.items(as_json, "item"), MAX_REPORTED_ERRORS):
             message = PLAINER_MESSAGES.get(error["type"]) or error["msg"].removeprefix("Value error, ")
             errors.setdefault(field_path(at, *error["loc"]), []).append(message)
         raise ValidationError(errors) from None
