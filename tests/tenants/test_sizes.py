@@ -102,7 +102,9 @@ def test_an_assets_page_shows_every_failure_first_and_pages_the_rest(api):
     admin, pages = api.signed_in(), api.organization.admin_path
 
     def columns_on(path, page):
-        return re.findall(r'<td class="hub-col-column">(\w+)</td>', admin.get(pages + path, {"checks": page}).text)
+        return re.findall(
+            r"not_null\((\w+)\)</span>\s*<div class=\"hub-code", admin.get(pages + path, {"checks": page}).text
+        )
 
     first, second, third = (columns_on(f"assets/dataasset/{result['asset']['id']}/change/", page) for page in "x23")
     assert (len(first), first[0], first[-1]) == (100, "late", "empty")
