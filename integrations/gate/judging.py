@@ -138,8 +138,8 @@ def judge(facts: DatasetFacts, record: Record, rules: Rules, now: datetime, cata
         judged, named = judge_upstream(record.upstream, rules.upstream_depth if rules.upstream else 0)
         if rules.upstream:
             judgements["upstream"] = judged
-        about = next(name for name in ("upstream", "assertion", "checked", "exists") if name in judgements)
-        remarks[about] = [*remarks.get(about, ()), *named]
+        under = next(name for name in ("upstream", "assertion", "checked", "exists") if name in judgements)
+        remarks[under] = [*remarks.get(under, ()), *named]
     return [_finding(check, each, remarks.get(check, ()), rules.skip_unanswered) for check, each in judgements.items()]
 
 

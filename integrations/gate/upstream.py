@@ -1,6 +1,6 @@
 """Finds the failing tables upstream of a check's datasets, in a fixed number of queries."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from integrations.connectors.base import Table
@@ -20,20 +20,16 @@ def starts_of(
     targets: Sequence[Target], catalog_ids: Sequence[Collection[str]], assets: Sequence[Sequence[DataAsset]]
 ) -> list[Sequence[Start]]:
     """Return where to start for each dataset: at its assets, or if it has none, at every name that it is known by."""
-    ids = [
-        () if its else {target.catalog_id, *each}
-        for target, each, its in zip(targets, catalog_ids, assets, strict=True)
-    ]
-    addresses = [set() if its else addresses_of(*each) for *each, its in zip(targets, ids, assets, strict=True)]
-    keys = asset_keys(set().union(*addresses))
-    starts: list[Sequence[Start]] = []
-    for target, its_ids, its_addresses, its_assets in zip(targets, ids, addresses, assets, strict=True):
-        its_keys = [key for address in its_addresses for key in keys[address]]
+    unknown = [(target, ids) for target, ids, its in zip(targets, catalog_ids, assets, strict=True) if not its]
+    keys = asset_keys({address for target, ids in unknown for address in addresses_of(target, ids)})
+
+    def names(target: Target, ids: Collection[str]) -> Iterator[StoredName]:
         if isinstance(table := target.subject, Table):
-            its_keys.append((table.source.id, table.env, table.name))
-        by_id = [StoredName.exactly(None, each.env, each.name, id) for id in its_ids if (each := address_of(id))]
-        starts.append(its_assets or [*(StoredName.exactly(*key) for key in its_keys), *by_id])
-    return starts
+            yield StoredName.exactly(table.source.id, table.env, table.name)
+        yield from (StoredName.exactly(*key) for address in addresses_of(target, ids) for key in keys[address])
+        yield from (StoredName.exactly(None, each.env, each.name, id) for id in ids if (each := address_of(id)))
+
+    return [its or [*names(target, ids)] for target, ids, its in zip(targets, catalog_ids, assets, strict=True)]
 
 
 def look_upstream(starts: Sequence[Sequence[Start]], policy: Policy, now: datetime, *, decides: bool) -> list[Upstream]:

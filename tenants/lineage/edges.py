@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 from django.db import transaction
@@ -71,11 +71,15 @@ def replace_edges(reports: Iterable[Report]) -> bool:
     statements. A table that the token may not write to is left out. Call it after locking any assets.
     """
     wanted = _newest(list(reports))
-    if not (ids := sorted(_changes(wanted, _load(wanted)))):
+    # A later time is a change in itself, so only the other targets' edges have to be compared before locking.
+    times = dict(Target.objects.filter(id__in=bulk.among(wanted)).values_list("id", "reported_at")) if wanted else {}
+    later = {id for id, new in wanted.items() if new.at and (not (at := times.get(id)) or new.at > at)}
+    others = {id: state for id, state in wanted.items() if id not in later}
+    if not (ids := sorted(later.union(_changes(others, _load(others.keys() & times.keys()))))):
         return False
     with transaction.atomic():
         # Another writer may have changed these since, so they are locked in id order and compared again.
-        bulk.insert_missing([replace(wanted[id], at=None).as_target(id) for id in ids])
+        bulk.insert_missing([replace(wanted[id], at=None).as_target(id) for id in ids if id not in times])
         stored = _load(ids, lock=True)
         return _write(_changes({id: wanted[id] for id in ids}, stored), stored)
 
@@ -165,12 +169,12 @@ def _delete_under_earlier_names(newer: Mapping[UUID, _State]) -> None:
     if not (timed := [(state.source, state.table, state.at) for state in newer.values() if state.at]):
         return
     former = FormerName.objects.filter(asset__folded_name__in={table.folded_name for _, table, _ in timed})
-    former_names = map_reduce(
+    former_names: Mapping[tuple[object, ...], list[str]] = map_reduce(
         former.values_list("asset__datasource_id", "asset__env", "asset__folded_name", "folded_name"),
         lambda row: row[:3],
         lambda row: row[3],
     )
-    replaced_at = {
+    replaced_at: dict[tuple[Any, ...], datetime] = {
         (*source, table.datasource_id, table.env, name): at
         for source, table, at in timed
         for name in (

@@ -95,7 +95,7 @@ def _without_assets(parsed: Mapping[StoredName, Sequence[TableName]]) -> dict[St
         identity = naming.fold(name) if its_names else each.catalog_id
         tables[each] = Table((each.datasource_id, each.env, identity), name, each.env)
     fuller: dict[object, list[Table]] = defaultdict(list)
-    for name, table in tables.items():
-        for ending in naming.endings(naming.fold(table.name)) if name.datasource_id else ():
-            fuller[name.datasource_id, name.env, ending].append(table)
+    for each, table in tables.items():
+        for ending in naming.endings(naming.fold(table.name)) if each.datasource_id else ():
+            fuller[each.datasource_id, each.env, ending].append(table)
     return {each: list(dict.fromkeys(fuller.get(table.key, [table]))) for each, table in tables.items()}

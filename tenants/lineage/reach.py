@@ -6,7 +6,7 @@ all the edges that count, and perhaps a few that the walk then never reaches.
 
 from collections.abc import Collection, Iterable
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from django.db import connection, transaction
@@ -106,7 +106,7 @@ def load_steps(
     """Return at most `limit` edges within so many levels of the starts. Only the last level can be incomplete."""
     if not starts:
         return []
-    values = {
+    values: dict[str, Any] = {
         "starts": orjson.dumps([each._asdict() for each in starts]).decode(),
         "rewriting": [each.id for each in datasources if each.name_rewrites],
         "levels": levels,
