@@ -21,7 +21,7 @@ def test_connection(cases: Cases, services: Services) -> str:
             "Add a bot under Settings > Bots, and save its token."
         )
     if missing := rights.missing_rights(client, has_definitions=all(map(cases.is_defined, DEFINITION_OF))):
-        problems.append(f"It may not write test cases, since it lacks {', '.join(missing)}. {rights.REMEDY}")
+        problems.append(f"It may not write test cases. {rights.remedy(missing)}")
     known = [service.name for service in services.all]
     if unknown := sorted(set(services.named.values()).difference(known)):
         problems.append(f"`services` names {', '.join(unknown)}, but the services are: {', '.join(known) or 'none'}.")

@@ -28,7 +28,7 @@ class OpenMetadataPublisher:
         try:
             return [self._publish(update) for update in updates]
         except Forbidden as error:
-            raise Forbidden(f"{error} {rights.REMEDY}") from error
+            raise Forbidden(f"{error} {rights.remedy()}") from error
 
     def _publish(self, update: Update) -> Outcome:
         table, fqn = update.table, update.table.catalog_id

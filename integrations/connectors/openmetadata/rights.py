@@ -1,11 +1,10 @@
 """Asks OpenMetadata whether the bot may write test cases, which a new bot may not."""
 
+from collections.abc import Sequence
+
 from integrations.connectors.openmetadata.client import OpenMetadataClient, json_object
 
-REMEDY = (
-    "Under Settings > Access Control, give the bot a role whose policy allows CreateTests and EditTests on table, "
-    "Delete on testCase, and Create on testDefinition."
-)
+TO_PUBLISH = ("CreateTests on table", "EditTests on table", "Delete on testCase", "Create on testDefinition")
 # Every organization starts with a rule that lets an owner do anything, and a bot owns nothing.
 OWNERS_ONLY = "isOwner()"
 
@@ -21,6 +20,10 @@ def missing_rights(client: OpenMetadataClient, *, has_definitions: bool) -> list
         "Create on testDefinition": not has_definitions and "Create" in _denied(client, "testDefinition"),
     }
     return [right for right in is_missing if is_missing[right]]
+
+
+def remedy(rights: Sequence[str] = TO_PUBLISH) -> str:
+    return f"Under Settings > Access Control, give the bot a role whose policy allows {', '.join(rights)}."
 
 
 def _denied(client: OpenMetadataClient, resource: str) -> set[str]:

@@ -23,12 +23,12 @@ def test_a_new_bot_is_told_which_rights_it_needs(api, server, path):
     result = api.post(f"{path}/test").json()
 
     assert not result["ok"]
-    assert "lacks CreateTests on table, EditTests on table, Delete on testCase, Create on testDefinition." in str(
+    assert "allows CreateTests on table, EditTests on table, Delete on testCase, Create on testDefinition." in str(
         result
     )
 
     server.rights |= WRITING_RIGHTS - {("testCase", "Delete")}
-    assert "lacks Delete on testCase." in api.post(f"{path}/test").json()["message"]
+    assert "allows Delete on testCase." in api.post(f"{path}/test").json()["message"]
 
 
 def test_definitions_that_exist_need_no_right(api, server, path, worker):

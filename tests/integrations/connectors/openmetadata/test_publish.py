@@ -179,7 +179,7 @@ def test_a_new_bot_holds_the_queue_until_it_has_the_rights(api, server, orders, 
     server.rights = set(DEFAULT_RIGHTS)
     record(api, worker, {"id": "failed"})
     assert api.read(path)["state"] == "needs_attention"
-    assert "CreateTests and EditTests on table" in reason(api)
+    assert "allows CreateTests on table, EditTests on table" in reason(api)
 
     server.rights |= WRITING_RIGHTS
     worker.settle()
