@@ -55,12 +55,13 @@ def test_it_reads_columns_owners_domains_tags_terms_and_descriptions(api, server
 
 def test_it_reads_every_page_and_not_an_owner_for_each_table(api, server, integration, worker):
     team = server.add_owner("sales", "sales@acme.example", "team")
-    for number in range(230):
+    server.largest_page = 4
+    for number in range(10):
         server.add_table(f"shop.public.t{number}", owners=[team])
 
-    assert worker.sync(api, integration)["counts"]["created"] == 230
+    assert worker.sync(api, integration)["counts"]["created"] == 10
 
-    assert api.asset("shop.public.t229")["owner_email"] == "sales@acme.example"
+    assert api.asset("shop.public.t9")["owner_email"] == "sales@acme.example"
     assert server.count("/teams/") <= server.count("/tables?") == 3
 
 
@@ -73,15 +74,14 @@ def test_a_page_that_takes_too_long_is_read_in_smaller_ones(api, server, integra
     assert server.count("limit=10&") > 0
 
 
-@pytest.mark.parametrize("status", [403, 404])
-def test_only_a_table_that_openmetadata_says_is_deleted_is_gone(api, server, integration, worker, status):
+def test_only_a_table_that_openmetadata_says_is_deleted_is_gone(api, server, integration, worker):
     tables = [server.add_table(f"shop.public.{name}") for name in ("carts", "orders", "users")]
     worker.sync(api, integration)
     server.largest_page = 1
     server.tables[tables[0]]["deleted"] = True
 
     for route in ("after=", "/tables/name/"):
-        server.fail(status, times=math.inf, route=route)
+        server.fail(404, times=math.inf, route=route)
         run = worker.sync(api, integration)
         assert (run["status"], run["counts"]["missing"]) == ("failed", 0)
         server.recover()

@@ -177,7 +177,8 @@ def test_one_refused_case_leaves_no_other_out_of_date(api, server, orders, integ
 
 def test_a_new_bot_holds_the_queue_until_it_has_the_rights(api, server, orders, path, worker):
     server.rights = set(DEFAULT_RIGHTS)
-    record(api, worker, {"id": "failed"})
+    api.record(checks={"id": "failed"})
+    worker.drain()
     assert api.read(path)["state"] == "needs_attention"
     assert "allows CreateTests on table, EditTests on table" in reason(api)
 
