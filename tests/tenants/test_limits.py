@@ -10,6 +10,7 @@ import pytest
 from django.test import Client
 
 from integrations.api.asset_bulk import BulkAction
+from integrations.connectors.collibra.settings import CollibraSettings
 from integrations.gate.inputs import CatalogCheck
 from tenants.admission import admitted
 from tenants.assets.editing import AssetInput
@@ -34,6 +35,7 @@ MEGABYTE = 1024 * 1024
         (ProfileReport, {"asset": ORDERS, "columns": [0] * 500}),
         (BulkAction, {"action": "delete", "ids": [0] * 500}),
         (CatalogCheck, {"datasets": [0] * 500}),
+        (CollibraSettings, {"scope": [0] * 500}),
     ],
 )
 def test_many_bad_items_make_one_error(model, data):

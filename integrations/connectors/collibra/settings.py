@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, FailFast, Field, StringConstraints, model_validator
 
 from integrations.connectors.base import Secrets, Settings, Strict
 from integrations.connectors.base.connector import HeaderText
@@ -21,7 +21,7 @@ def as_id(text: str) -> str:
 Id = Annotated[str, AfterValidator(as_id)]
 OptionalId = Annotated[str, BeforeValidator(lambda id: id or ""), AfterValidator(lambda id: id and as_id(id))]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(lambda names: () if names is None else names)]
+Names = Annotated[tuple[Name, ...], FailFast(), BeforeValidator(lambda names: () if names is None else names)]
 OptionalName = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
 
 
@@ -73,12 +73,12 @@ class CollibraSettings(Settings):
     username: OptionalName = Field("", description="To sign in with a password.")
     client_id: OptionalName = Field("", title="OAuth client id", description="To sign in as an OAuth client.")
     oauth_scope: OptionalName = Field("", title="OAuth scope", description="Only if your instance asks for one.")
-    scope: tuple[ScopeEntry, ...] = Field(
+    scope: Annotated[tuple[ScopeEntry, ...], FailFast()] = Field(
         (),
         description="What is synced, by Collibra's full names: "
         '[{"domain_id": "…", "datasource": "warehouse", "databases": ["sales"], "tables": ["crm.customers"]}]',
     )
-    mapped_attributes: tuple[MappedAttribute, ...] = Field(
+    mapped_attributes: Annotated[tuple[MappedAttribute, ...], FailFast()] = Field(
         (),
         description="Attributes whose values become tags: "
         '[{"name": "Sensitivity", "namespace": "sensitivity", "prioritize_column_attribute": false}]',
