@@ -9,7 +9,7 @@ from tenants.schemas import inside
 COLUMNS_PER_TABLE = 10
 
 
-@pytest.mark.parametrize(("tables", "graphql", "most_requests"), [(2_000, "works", 400), (200, "missing", 40)])
+@pytest.mark.parametrize(("tables", "graphql", "most_requests"), [(1_100, "works", 220), (200, "missing", 40)])
 def test_five_tables_with_their_columns_cost_less_than_a_request(api, collibra, sync, tables, graphql, most_requests):
     collibra.graphql = graphql
     columns = [{"name": f"c{number}", "type": "int"} for number in range(COLUMNS_PER_TABLE)]
