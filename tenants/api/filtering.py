@@ -1,6 +1,7 @@
 """Applies a list's filters. Different filters must all match, and a repeated one means either of its values."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -39,7 +40,15 @@ def _clean(filter_: Filter, text: str) -> Any:
     value = filter_.field.clean(filter_.field.widget.value_from_datadict({"value": text}, {}, "value"))
     if value is None:  # A boolean filter reads any other word as no filter, which would select every row.
         raise ValidationError("Must be true or false.")
-    return value
+    return _in_utc(value) if isinstance(value, datetime) else value
+
+
+def _in_utc(moment: datetime) -> datetime:
+    """Put a time in UTC, since PostgreSQL fails on an offset of 16 hours or more."""
+    try:
+        return moment.astimezone(UTC)
+    except OverflowError:
+        raise ValidationError("In UTC, the year must lie between 1 and 9999.") from None
 
 
 class FilterBackend(DjangoFilterBackend):

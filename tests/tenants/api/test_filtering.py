@@ -23,11 +23,13 @@ def test_filters_combine_and_a_repeated_one_means_either(api, warehouse):
         ({"linked": "true"}, "b"),
         ({"linked": "false"}, "ac"),
         ({"domain": "Finance"}, ""),
+        ({"checked_since": "1792-04-29T17:34:12-21:59"}, "abc"),
     ]:
         assert sorted(each["name"] for each in api.list("assets", **wanted)) == list(names), wanted
     for wanted, names in [
         ({"since": MARCH_2}, "cb"),
         ({"until": MARCH_2}, "a"),
+        ({"since": "2026-03-01T10:01:00-21:59", "until": "2026-03-03T06:01:00+22:00"}, "b"),
         ({"since": "2026-03-02", "until": "2026-03-03"}, "b"),
         ({"datasource": lake["id"]}, "c"),
         ({"datasource": ["lake", "warehouse"], "status": ["passed", "failed"]}, "ca"),
@@ -42,6 +44,7 @@ def test_a_wrong_value_is_refused_and_an_unknown_parameter_is_named(api):
         ("assets", {"linked": "maybe"}),
         ("assets", {"format": "xml"}),
         ("validation-results", {"since": "Monday"}),
+        ("validation-results", {"until": "9999-12-31T23:00:00-02:00"}),
     ]:
         reply = api.get(path, **wrong)
         assert (reply.status_code, reply.json().keys()) == (400, wrong.keys())
