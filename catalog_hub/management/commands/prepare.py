@@ -1,5 +1,6 @@
 """Implements `manage prepare`, which makes the database ready before the hub starts."""
 
+import time
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -16,21 +17,20 @@ from tenants.organizations import create_organization
 from tenants.schemas import leave_organization
 
 FIRST_ORGANIZATION, FIRST_ADMIN = "Default", "admin@example.com"
+PROGRESS_EVERY_SECONDS = 5
 
 
 class Command(BaseCommand):
     help = "Migrate every schema. On an empty hub, also create an organization whose admin operates the hub."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.stdout.write("Preparing the database ...")
-        self.stdout.flush()
+        self._say("Preparing the database ...")
         _require_usable_trigrams()
         if restoring.is_unfinished(connection.connection):
             raise CommandError(restoring.UNFINISHED)
         call_command("migrate_schemas", shared=True, verbosity=0, interactive=False)
         require_master_key()
-        for schema in filter(is_behind, Organization.objects.values_list("schema_name", flat=True)):
-            call_command("migrate_schemas", tenant=True, schema_name=schema, verbosity=0, interactive=False)
+        self._migrate_organizations()
         leave_organization()
         if Organization.objects.exists() or User.objects.exists():
             return
@@ -38,6 +38,21 @@ class Command(BaseCommand):
             new = create_organization(FIRST_ORGANIZATION, FIRST_ADMIN)
             User.objects.filter(username=FIRST_ADMIN).update(is_staff=True, is_superuser=True)
         self.stdout.write(welcome(new, FIRST_ADMIN))
+
+    def _migrate_organizations(self) -> None:
+        behind = list(filter(is_behind, Organization.objects.order_by("id").values_list("schema_name", flat=True)))
+        if behind:
+            self._say(f"Organizations to migrate: {len(behind):,}. If this is interrupted, run it again to go on.")
+        began = told_at = time.monotonic()
+        for done, schema in enumerate(behind, 1):
+            call_command("migrate_schemas", tenant=True, schema_name=schema, verbosity=0, interactive=False)
+            if (now := time.monotonic()) - told_at > PROGRESS_EVERY_SECONDS or done == len(behind):
+                self._say(f"Migrated {done:,} of {len(behind):,} in {now - began:,.0f} s.")
+                told_at = now
+
+    def _say(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()
 
 
 def _require_usable_trigrams() -> None:
