@@ -15,7 +15,6 @@ from tenants.quality.reports import connection_name, digest, stored_check
 
 # Soda has one contract for each dataset, so its file's name plays no part.
 DEFAULT_VALIDATION = "Soda contract"
-CONTRACT_KEY = "contract"
 STATUSES = {"PASSED": "passed", "WARN": "warned", "FAILED": "failed", "EXCLUDED": "skipped"}
 NOT_EVALUATED = "Soda did not evaluate this check. The pipeline's log says why."
 DID_NOT_RUN = "Soda could not run all of this contract. The pipeline's log says why."
@@ -56,6 +55,11 @@ class ContractResult:
         return PureWindowsPath(self.file).name  # It knows both kinds of slash.
 
     @property
+    def error_key(self) -> str:
+        """The key of the check that says that it did not run. Another contract's good run must not end that."""
+        return f"contract {self.file_name}".strip()
+
+    @property
     def is_broken(self) -> bool:
         """It ended in an error that none of its checks accounts for, so checks may be missing from it."""
         return self.status == "ERROR" and all(check.outcome in STATUSES for check in self.check_results)
@@ -78,11 +82,11 @@ def read(file: ResultFile, parsed: ParsedUpload) -> None:
     session = streaming.load(file, Session)
     if not (contracts := [each for each in session.contract_verification_results if each.ran or each.is_broken]):
         raise NothingRan(f"{file}: Soda ran no check. Verify a contract that has checks, and select at least one.")
-    broken = {(contract.table, contract.connection) for contract in contracts if contract.is_broken}
+    broken = {(contract.table, contract.connection, contract.error_key) for contract in contracts if contract.is_broken}
     for contract in contracts:
         parsed.runs.append(run := _run(contract, file, parsed.validation))
-        if run.table and run.finished_at and (run.table, contract.connection) not in broken:
-            recovery = Recovery(run.table, run.validation, [CONTRACT_KEY], run.finished_at, contract.connection)
+        if run.table and run.finished_at and (run.table, contract.connection, contract.error_key) not in broken:
+            recovery = Recovery(run.table, run.validation, [contract.error_key], run.finished_at, contract.connection)
             parsed.recoveries.append(recovery)
 
 
@@ -129,7 +133,7 @@ def _check(result: CheckResult) -> dict[str, Any]:
 def _error_of(contract: ContractResult) -> dict[str, Any]:
     name = f"The contract {contract.file_name} runs" if contract.file_name else "The contract runs"
     message = short_message(" ".join(contract.errors)) or DID_NOT_RUN
-    return stored_check("contract", "errored", key=CONTRACT_KEY, name=name, message=message)
+    return stored_check("contract", "errored", key=contract.error_key, name=name, message=message)
 
 
 FORMAT = Format("soda", "Soda Core 4 (through the Python client)", recognizes, one_by_one(read))

@@ -82,8 +82,8 @@ def test_an_invalid_contract_is_errored_and_retires_nothing_until_it_next_runs(s
     send(session(contract(a="PASSED", b="FAILED")), **options)
 
     send(session(contract(errors=[f"Invalid check type 'x'\n{PRIVATE}"])), **options)
-    assert standing() == {"a": "passed", "b": "failed", "contract": "errored"}
-    assert standing("message")["contract"] == "Invalid check type 'x'"
+    assert standing() == {"a": "passed", "b": "failed", "contract orders.yml": "errored"}
+    assert standing("message")["contract orders.yml"] == "Invalid check type 'x'"
 
     assert send(session(contract(a="PASSED", b="PASSED")), **options).warnings == []
     assert standing() == {"a": "passed", "b": "passed"}
@@ -101,13 +101,14 @@ def test_a_contract_that_did_not_load_is_errored_although_another_of_its_table_r
 
     send(session(unloaded, contract(a="PASSED")))
 
-    assert standing("message") == {"a": "", "contract": "Soda raised ValueError."}
+    assert standing("message") == {"a": "", "contract more.yml": "Soda raised ValueError."}
+    assert "still counted" in send(session(contract(a="PASSED"))).warnings[0]
 
 
 def test_an_error_that_no_check_accounts_for_is_no_pass(send, standing):
     send(session(contract(a="PASSED", errors=[PRIVATE])))
 
-    assert standing() == {"a": "passed", "contract": "errored"}
+    assert standing() == {"a": "passed", "contract orders.yml": "errored"}
 
 
 def test_what_soda_raises_counts_on_the_contracts_table(send, standing, tmp_path):
@@ -115,7 +116,7 @@ def test_what_soda_raises_counts_on_the_contracts_table(send, standing, tmp_path
     error = YamlParserException("YAML syntax error")
 
     send(adapters.soda_error(error, file))
-    assert standing("message") == {"contract": "YAML syntax error"}
+    assert standing("message") == {"contract orders.yml": "YAML syntax error"}
 
     send(session(contract(a="PASSED")))
     assert standing() == {"a": "passed"}
