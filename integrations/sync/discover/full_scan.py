@@ -14,6 +14,7 @@ from integrations.connectors.base import Discoverer, Page
 from integrations.models import CatalogIntegration, RunScratch, SyncRun
 from integrations.sync.discover import same_tables
 from integrations.sync.discover.page_writer import PageResult, PageWriter
+from integrations.sync.discover.read_ahead import ReadAhead
 from integrations.sync.worker import runs
 from integrations.sync.worker.turn import Turn
 from tenants.assets.models import AssetLink, DataAsset, LinkState
@@ -34,20 +35,24 @@ class FullScan:
     def __init__(self, turn: Turn, run: SyncRun) -> None:
         self.turn, self.run, self.log, self.report = turn, run, turn.log, turn.report
         self.discoverer = turn.connector.as_a(Discoverer)
-        self.writer = PageWriter(turn.integration, turn.connector)
+        self.writer, self.pages = PageWriter(turn.integration, turn.connector), ReadAhead(self.discoverer)
 
     def advance(self) -> None:
         """Take steps until the run ends or the turn does."""
         with self.turn.writing():
             runs.begin(self.run, self.log, READING)
         steps = {READING: self._read_page, UNSEEN: self._look_up_unseen, DEFERRED: self._retry_deferred}
-        while not self.run.finished_at:
-            steps[self.run.phase]()
-            if not self.turn.has_time():
-                return
+        with self.pages:
+            while not self.run.finished_at:
+                steps[self.run.phase]()
+                if not (self.turn.has_time() or self.pages.is_under_way):
+                    return
 
     def _read_page(self) -> None:
-        page, written_before = self.discoverer.read_page(self.run.cursor), self._assets_written
+        page, written_before = self.pages.read(self.run.cursor), self._assets_written
+        # A change feed's edits wait for the turn to end, and should not wait for two pages.
+        if page.next_cursor is not None and self.turn.has_time() and not self.turn.lane.follows:
+            self.pages.start(page.next_cursor)
         with self.turn.writing():
             self._put_aside(DEFERRED, self._write(page).deferred)
             self._put_aside(SEEN, [dataset.id for dataset in page.datasets])
@@ -63,6 +68,8 @@ class FullScan:
                 if not self.run.error:
                     self._put_unseen_aside()
                 self.run.phase = UNSEEN
+        if self.run.phase != READING:
+            self.pages.discard()
         if written_before < ROWS_TO_ANALYZE <= self._assets_written and not self.run.dry_run:
             _analyze()
 
