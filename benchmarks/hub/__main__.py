@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from benchmarks.hub.bench import Bench
 from benchmarks.hub.mock_gms import running_mock_gms
 
-NAMES = ("publish", "latency", "intake", "full_scan", "lists", "upstream", "organizations", "memory")
+NAMES = ("publish", "latency", "intake", "validations", "full_scan", "lists", "upstream", "organizations", "memory")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.hub", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; by default all")

@@ -33,6 +33,8 @@ API = (
     "validation-results",
     "validation-results?status=failed",
     "validation-results?validation=Nightly+3",
+    "quality-report?group_by=owner",
+    "quality-report?group_by=tag",
 )
 
 # Copies of one asset and one result that came through the API, with names, tags and times spread out.

@@ -7,7 +7,7 @@ import psutil
 
 from benchmarks.hub.bench import latencies, linked_assets, p95, show
 
-ORGANIZATIONS, AUTOVACUUM_SECONDS, IDLE_SECONDS = 200, 75, 45
+ORGANIZATIONS, AUTOVACUUM_SECONDS, IDLE_SECONDS = 1000, 75, 45
 
 
 def measure(bench):

@@ -4,10 +4,11 @@ A check is its key on one connection. It remembers the time of its newest outcom
 full result that left it out. These times are in microseconds and only ever grow, which is why order cannot matter.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from tenants.quality import past_runs
 from tenants.quality.abridging import abridged_check
@@ -27,6 +28,7 @@ CheckId = tuple[str, str]  # Its key and its connection.
 # Beside "removed_at", an entry may have "unlisted_at", the newest "outcome", its "past", the newest "skip",
 # and "unclaimed".
 Entry = dict[str, Any]
+P, T = ParamSpec("P"), TypeVar("T")
 
 
 def to_micros(moment: datetime) -> int:
@@ -42,7 +44,7 @@ def connection_of(check: Check) -> str:
 
 
 def id_of(check: Check) -> CheckId:
-    return check["key"], connection_of(check)
+    return check["key"], check.get("connection", NO_CONNECTION)
 
 
 def badness(check: Check) -> int:
@@ -82,15 +84,30 @@ class Entries:
         return [key for key in self.entries if key not in keys]
 
 
+def _changes(method: Callable[Concatenate["CheckHistory", P], T]) -> Callable[Concatenate["CheckHistory", P], T]:
+    """Mark a method of CheckHistory as one that changes it."""
+
+    @wraps(method)
+    def changing(history: "CheckHistory", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return method(history, *args, **kwargs)
+        finally:
+            history.is_changed, history._present = True, None
+
+    return changing
+
+
 class CheckHistory:
     """One validation's checks on one asset. `stored` is what an earlier `to_json` returned."""
 
     def __init__(self, stored: Mapping[str, Any] | None = None) -> None:
         stored = stored or {}
+        self.is_changed = False
+        self._present: list[Check] | None = None
         self._connections = {name: Entries(**each) for name, each in stored.get("connections", {}).items()}
         self._retired = Entries(**stored.get("retired", {}))  # The removals that hold for every connection.
         # The first release stored values of any size, and a few such checks would outgrow the history's column.
-        for each in self._connections.values():
+        for each in () if stored.get("abridged") else self._connections.values():
             for entry in each.entries.values():
                 for slot in ("outcome", "skip"):
                     if slot in entry:
@@ -98,6 +115,11 @@ class CheckHistory:
 
     def present(self) -> list[Check]:
         """Return each check that counts, by key and connection. A skipped one keeps its earlier outcome."""
+        if self._present is None:
+            self._present = self._find_present()
+        return self._present
+
+    def _find_present(self) -> list[Check]:
         found = [
             check
             for each in self._connections.values()
@@ -111,6 +133,7 @@ class CheckHistory:
         entry = self._connections[connection_of(check)].entries[check["key"]]
         return entry["past"] if "past" in entry else {"days": [], "runs": [[check["at"], badness(check)]]}
 
+    @_changes
     def record(self, checks: Iterable[Check], at: int, run_id: str, valid_for: str = "", teaches: bool = True) -> None:
         """Note these outcomes. The newer of two wins, and on a tie the worse.
 
@@ -128,6 +151,7 @@ class CheckHistory:
                     entry.setdefault("past", {"days": [], "runs": []}), at, badness(check), teaches=teaches
                 )
 
+    @_changes
     def take_over(self, other: "CheckHistory") -> None:
         """Add the checks that count in another history. No removal here applies, as none was meant for them."""
         for check in other.present():
@@ -142,6 +166,7 @@ class CheckHistory:
             if is_unclaimed:
                 entry["unclaimed"] = True
 
+    @_changes
     def retire(self, keys: Collection[str], at: int, connection: str | None = None) -> None:
         """Remove these checks' earlier outcomes, on one connection or on all."""
         if connection is None:
@@ -151,6 +176,7 @@ class CheckHistory:
                 self._claim(key, connection)
             self._on(connection).stamp(keys, "removed_at", at)
 
+    @_changes
     def undo_removal(
         self, before: "CheckHistory", keys: Collection[str] | None, at: int, connection: str | None
     ) -> list[Check]:
@@ -172,14 +198,16 @@ class CheckHistory:
             has_run = "outcome" in entry or ("unclaimed" in old and key in known)
             if connection in (None, on) and (keys is None or key in keys) and not has_run:
                 entry.update(old | entry)
-        return [check for check in self.present() if counting.get(id_of(check)) != check]
+        return [check for check in self._find_present() if counting.get(id_of(check)) != check]
 
+    @_changes
     def keep_only(self, keys: Collection[str], at: int, connection: str | None = None) -> None:
         """Remove the earlier outcomes of every other check, on one connection or on all."""
         entries = self._retired if connection is None else self._on(connection)
         entries.stamp(entries.all_but(keys), "removed_at", at)
         entries.complete_at = max(entries.complete_at, at)
 
+    @_changes
     def drop_other_passes(self, keys: Collection[str], at: int, connection: str) -> None:
         """Remove every other check of the connection whose newest outcome is an earlier pass. Failures stay."""
         entries = self._on(connection)
@@ -196,7 +224,7 @@ class CheckHistory:
                 _forget_removed_outcomes(entry, self._retired.removed_at(key))
             each.entries = {key: entry for key, entry in each.entries.items() if _is_worth_keeping(entry, each)}
         connections = {name: vars(each) for name, each in self._connections.items()}
-        return {"connections": connections, "retired": vars(self._retired)}
+        return {"connections": connections, "retired": vars(self._retired), "abridged": True}
 
     def _on(self, connection: str) -> Entries:
         if connection not in self._connections:

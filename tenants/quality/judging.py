@@ -1,7 +1,7 @@
 """Loads what applies to assets' checks, and has `verdict` judge each of them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
@@ -95,17 +95,3 @@ def judge_assets(asset_ids: Iterable[UUID], policy: Policy, now: datetime) -> di
     for validation in sorted(validations, key=lambda each: each.name):
         judged[validation.asset_id] += judge_validation(validation, terms[validation.asset_id], policy, now)
     return judged
-
-
-def status_since(checks: Sequence[JudgedCheck], status: str) -> datetime | None:
-    """Return since when these checks have added up to this status."""
-    having_it = [each for each in checks if each.status == status]
-    # A table passes once its last failure has ended, and a check that was added later changes nothing.
-    recovered = [each.since for each in having_it if status == "passed" and streak_of(each.past).follows_another]
-    return max(recovered) if recovered else min((each.since for each in having_it), default=None)
-
-
-def next_change(checks: Iterable[JudgedCheck], terms: Terms) -> datetime | None:
-    """Return when the next of these checks expires or the next waiver ends, if no result comes first."""
-    expiries = (each.expires_at for each in checks if each.expires_at and not each.overdue)
-    return min([*expiries, *(waiver.until for waiver in terms.waivers)], default=None)

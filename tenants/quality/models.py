@@ -61,12 +61,13 @@ class ValidationResult(models.Model):
 
 
 class Validation(models.Model):
-    """One validation's share of an asset's standing."""
+    """One validation's part of an asset's standing."""
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     asset = models.ForeignKey(DataAsset, models.CASCADE, related_name="validations", db_index=False)
     name = models.CharField(max_length=255)
     stored_history = LargeJSONField(default=dict)
+    share = LargeJSONField(null=True, help_text="What its checks last added up to. Clear it if you change the history.")
     valid_for = models.CharField(max_length=40, blank=True, help_text="It wins over its results' and the datasource's.")
 
     class Meta:

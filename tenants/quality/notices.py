@@ -1,7 +1,7 @@
 """Tells what happened to a failure that did not pass: in the reply's warnings, and in the asset's events."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from django.db.models import Max
 from django.utils import timezone
@@ -13,9 +13,9 @@ from tenants.actors import current_actor
 from tenants.assets.datasources import Datasources
 from tenants.assets.models import DataAsset, Datasource
 from tenants.quality.check_history import Check, connection_of, from_micros
-from tenants.quality.judging import JudgedCheck
 from tenants.quality.models import AssetEvent, EventType, Waiver
 from tenants.quality.readers.values import listing
+from tenants.quality.shares import Share
 from tenants.quality.signals import statuses_changed
 from tenants.quality.summary import Summary
 from tenants.quality.verdict import TROUBLE
@@ -37,15 +37,16 @@ class Notices:
         return event
 
     def status_changed(
-        self, asset: DataAsset, before: Summary, after: Summary, checks: Sequence[JudgedCheck], newest_validation: str
+        self, asset: DataAsset, before: Summary, after: Summary, shares: Mapping[str, Share], newest_validation: str
     ) -> None:
-        causes = [each for each in checks if each.status == after.status and each.status in TROUBLE]
-        names = listing(f"{each.validation}: {each.check['name']}" for each in causes)
+        causes = {name: each for name, each in sorted(shares.items()) if each.status == after.status and each.causes}
+        first_names = (f"{validation}: {name}" for validation, each in causes.items() for name in each.first_causes)
+        names = listing(first_names, total=sum(each.causes for each in causes.values()))
         change = f"changed from {before.status} to" if before.status != after.status else "is still"
         sentences = [f"The status {change} {after.status}.", f"Because of {names}." if causes else ""]
-        sentences.append(next((each.note for each in causes if each.note), ""))
-        validation = causes[0].validation if causes else newest_validation
-        key = causes[0].check["key"] if len(causes) == 1 else ""
+        sentences.append(next((each.note for each in causes.values() if each.note), ""))
+        validation = next(iter(causes), newest_validation)
+        key = causes[validation].first_key if len(causes) == 1 else ""
         event = self.event(asset, EventType.STATUS_CHANGED, " ".join(filter(None, sentences)), validation, key)
         event.previous_status, event.overdue, event.was_overdue = before.status, after.has_lapsed, before.has_lapsed
 

@@ -11,14 +11,14 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
-from more_itertools import map_reduce
+from more_itertools import flatten, map_reduce
 
 from tenants import bulk
 from tenants.actors import current_actor
 from tenants.assets.models import DataAsset
 from tenants.ids import new_id
 from tenants.inputs import Conflict, field_path, parse
-from tenants.quality import references, verdict
+from tenants.quality import references, validations, verdict
 from tenants.quality.abridging import abridged_check
 from tenants.quality.check_history import to_micros
 from tenants.quality.merging import Absence, Run
@@ -60,7 +60,6 @@ def limit_request_checks(count: int) -> None:
 def record_results(reports: Mapping[str, Report]) -> list[Recorded]:
     """Store all of these posted results or none, and with them the standing and whatever is queued for catalogs."""
     found = references.lock_assets({field_path(path, "asset"): report.asset for path, report in reports.items()})
-    standings = Standings({each.asset.id: each.asset for each in found.values()})
     now = timezone.now()
     results = []
     for index, ((path, report), referenced) in enumerate(zip(reports.items(), found.values(), strict=True)):
@@ -71,8 +70,16 @@ def record_results(reports: Mapping[str, Report]) -> list[Recorded]:
         results.append((path, result))
     recorded = insert_results(results)
     for each, referenced in zip(recorded, found.values(), strict=True):
-        each.warnings.extend(filter(None, [referenced.warning, *_add_to_standing(each, standings)]))
-    standings.save()
+        each.warnings.extend(filter(None, [referenced.warning]))
+    by_asset = map_reduce(recorded, lambda each: each.result.asset)
+    names = {asset: {each.result.validation for each in its_results} for asset, its_results in by_asset.items()}
+    for assets in validations.assets_that_fit(names):
+        standings = Standings(
+            {each.id: each for each in assets}, only=[(each.id, name) for each in assets for name in names[each]]
+        )
+        for each in flatten(map(by_asset.__getitem__, assets)):
+            each.warnings.extend(_add_to_standing(each, standings))
+        standings.save()
     return recorded
 
 

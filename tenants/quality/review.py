@@ -51,6 +51,6 @@ def _review(asset_ids: list[UUID]) -> None:
     with acting_as_the_hub():
         locked = lock_for_standing(asset_ids)
         DueReview.objects.filter(id__in=bulk.among(asset_ids)).delete()  # Saving schedules each one's next review.
-        standings = Standings(locked)
+        standings = Standings(locked, only=())
         standings.judge_again(locked)
         standings.save()

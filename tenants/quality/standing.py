@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import NamedTuple
 from uuid import UUID
 
 from django.utils import timezone
@@ -14,7 +13,7 @@ from more_itertools import map_reduce
 from tenants import bulk
 from tenants.actors import current_actor
 from tenants.assets.models import DataAsset
-from tenants.quality import due, judging, merging, verdict
+from tenants.quality import due, judging, merging, shares, verdict
 from tenants.quality.check_history import (
     Check,
     CheckHistory,
@@ -24,26 +23,21 @@ from tenants.quality.check_history import (
     id_of,
     to_micros,
 )
-from tenants.quality.judging import JudgedCheck
 from tenants.quality.models import EventType, Retirement, Validation, ValidationResult, Waiver
 from tenants.quality.notices import Notices
 from tenants.quality.readers.values import listing
-from tenants.quality.reports import digest
+from tenants.quality.shares import Share
 from tenants.quality.signals import results_recorded, standing_changed
 from tenants.quality.summary import Summary
+from tenants.quality.validations import Key, Validations
 
 MILLISECOND = timedelta(milliseconds=1)
 SUMMARY_FIELDS = (*Summary._fields, "status_since", "checked_at", "standing_at", "newest_result_id")
 
 
-class Fingerprint(NamedTuple):
-    stored: str
-    shown: str
-
-    @classmethod
-    def of(cls, history: CheckHistory) -> "Fingerprint":
-        shown = [(check["key"], check["at"], check["status"]) for check in history.present()]
-        return cls(digest(history.to_json()), digest(shown))
+def _shown(history: CheckHistory) -> list[tuple[str, int, str]]:
+    """Return what a reader of the standing could see change."""
+    return [(check["key"], check["at"], check["status"]) for check in history.present()]
 
 
 def lock_for_standing(asset_ids: Iterable[UUID]) -> dict[UUID, DataAsset]:
@@ -57,21 +51,20 @@ def whole_milliseconds(moment: datetime) -> datetime:
 class Standings:
     """Makes changes in memory, and stores them all in a fixed number of statements on `save`.
 
-    Every change goes through `_changing`, so no failure can stop counting without a word in `notices`.
+    Every change goes through `_changing`, so no failure can stop counting without a word in `notices`. With `only`,
+    which names all the validations that may change, the assets' others are never loaded.
     """
 
-    def __init__(self, locked: Mapping[UUID, DataAsset]) -> None:
+    def __init__(self, locked: Mapping[UUID, DataAsset], only: Collection[Key] | None = None) -> None:
         self.assets = locked
         self.notices = Notices()
-        self.validations: dict[UUID, dict[str, Validation]] = defaultdict(dict)
-        for validation in Validation.objects.filter(asset_id__in=bulk.among(locked)):
-            self.validations[validation.asset_id][validation.name] = validation
+        self.validations = Validations(locked, only)
         self._to_judge: set[UUID] = set()
-        self._touched: dict[Validation, Fingerprint] = {}
+        self._shown_before: dict[Validation, object] = {}
         self._new_results: dict[UUID, list[ValidationResult]] = defaultdict(list)
 
     def checks(self, asset_id: UUID, validation: str) -> list[Check]:
-        found = self.validations[asset_id].get(validation)
+        found = self.validations.find(asset_id, validation)
         return found.checks if found else []
 
     def add(self, results: Sequence[ValidationResult], runs: Sequence[merging.Run]) -> str:
@@ -156,16 +149,10 @@ class Standings:
 
     def save(self) -> bool:
         """Write what differs, with its events, and announce it. Return whether any standing changed."""
-        rewritten, changed = [], {id for id, results in self._new_results.items() if results}
-        for validation, before in self._touched.items():
-            after = Fingerprint.of(validation.history)
-            if after.stored != before.stored:
-                validation.stored_history = validation.history.to_json()
-                rewritten.append(validation)
-            if after.shown != before.shown:
-                changed.add(validation.asset_id)
-        bulk.upsert(rewritten, ["stored_history", "valid_for"])
-        changed |= self._update_summaries(changed | self._to_judge | {each.asset_id for each in rewritten})
+        changed = {id for id, results in self._new_results.items() if results}
+        changed |= {each.asset_id for each, shown in self._shown_before.items() if _shown(each.history) != shown}
+        rewritten = [each for each in self._shown_before if each.history.is_changed]
+        changed |= self._update_summaries(changed | self._to_judge | {each.asset_id for each in rewritten}, rewritten)
         self.notices.save()
 
         if results := [result for each in self._new_results.values() for result in each]:
@@ -177,10 +164,9 @@ class Standings:
     @contextmanager
     def _changing(self, asset: DataAsset, name: str) -> Iterator[tuple[CheckHistory, list[Check]]]:
         """Yield a validation's history, and a list that afterwards has the checks that the block removed."""
-        if (validation := self.validations[asset.id].get(name)) is None:
-            validation = self.validations[asset.id][name] = Validation(asset_id=asset.id, name=name)
-        if validation not in self._touched:
-            self._touched[validation] = Fingerprint.of(validation.history)
+        validation = self.validations.find_or_add(asset.id, name)
+        if validation not in self._shown_before:
+            self._shown_before[validation] = _shown(validation.history)
         before, removed = validation.checks, list[Check]()
 
         yield validation.history, removed
@@ -202,19 +188,16 @@ class Standings:
         checks = ((name, check) for name, each in self.validations[asset_id].items() for check in each.checks)
         return {(name, id_of(check)) for name, check in checks if check["status"] in verdict.TROUBLE}
 
-    def _update_summaries(self, asset_ids: set[UUID]) -> set[UUID]:
+    def _update_summaries(self, asset_ids: set[UUID], rewritten: Sequence[Validation]) -> set[UUID]:
         """Judge these assets, store their summaries and their next reviews, and return those whose summary changed."""
         if not asset_ids:
             return set()
         now, changed, due_at = timezone.now(), set(), {}
-        for id, terms in self._without_ended_waivers(judging.load_terms(asset_ids), now).items():
-            validations = (each for _, each in sorted(self.validations[id].items()))
-            checks = [
-                each for one in validations for each in judging.judge_validation(one, terms, verdict.Policy(), now)
-            ]
-            if self._update_summary(self.assets[id], checks):
+        terms = self._without_ended_waivers(judging.load_terms(asset_ids), now)
+        for id, its_shares in self.validations.save(terms, rewritten, now).items():
+            if self._update_summary(self.assets[id], its_shares):
                 changed.add(id)
-            if at := judging.next_change(checks, terms):
+            if at := shares.next_change(its_shares.values(), terms[id]):
                 due_at[id] = at
         bulk.update([self.assets[id] for id in asset_ids], SUMMARY_FIELDS)
         due.schedule(due_at)
@@ -231,16 +214,16 @@ class Standings:
             waivers.update(is_over=True)
         return terms
 
-    def _update_summary(self, asset: DataAsset, checks: Sequence[JudgedCheck]) -> bool:
+    def _update_summary(self, asset: DataAsset, by_validation: Mapping[str, Share]) -> bool:
         """Set the asset's status and times, note an event if its status changed, and return whether anything did.
 
         `standing_at` is the time of the one event that shows the standing in a catalog with history. That is the
         newest run if it names all the trouble there is, and otherwise a further event, later than any before it.
         The time is fixed here, under the lock, so that a resend is the same event.
         """
-        before, after = Summary.stored_on(asset), Summary.of(checks)
+        before, after = Summary.stored_on(asset), Summary.of(by_validation.values())
         after.store_on(asset)
-        asset.status_since = judging.status_since(checks, after.status)
+        asset.status_since = shares.status_since(by_validation.values(), after.status)
         runs = sorted(self._new_results[asset.id], key=lambda result: result.finished_at)
         if runs and (asset.checked_at is None or runs[-1].finished_at >= asset.checked_at):
             asset.checked_at, asset.newest_result_id = runs[-1].finished_at, runs[-1].id
@@ -252,5 +235,5 @@ class Standings:
         elif asset.standing_at and after != before:
             asset.standing_at += MILLISECOND
         if (after.status, after.has_lapsed) != (before.status, before.has_lapsed):
-            self.notices.status_changed(asset, before, after, checks, runs[-1].validation if runs else "")
+            self.notices.status_changed(asset, before, after, by_validation, runs[-1].validation if runs else "")
         return after != before

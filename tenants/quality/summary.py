@@ -1,16 +1,14 @@
-"""Sums up an asset's judged checks in the few fields that are stored on the asset."""
+"""Sums up the shares of an asset's validations in the few fields that are stored on the asset."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import NamedTuple, Self
 
 from tenants.assets.models import AssetStatus, DataAsset
 from tenants.quality import verdict
 from tenants.quality.check_history import Check, id_of
-from tenants.quality.judging import JudgedCheck
-from tenants.quality.reports import digest
+from tenants.quality.shares import Share, trouble_digest
 
 LAPSED = "lapsed:"  # A digest starts with this if nothing fails but by being overdue.
-DIGEST_LENGTH = 24
 
 
 class Summary(NamedTuple):
@@ -26,17 +24,16 @@ class Summary(NamedTuple):
         return cls(*(getattr(asset, name) for name in cls._fields))
 
     @classmethod
-    def of(cls, checks: Sequence[JudgedCheck]) -> Self:
-        status = verdict.worst(each.status for each in checks)
-        trouble = [each for each in checks if each.status in verdict.TROUBLE]
-        failing = [each for each in trouble if each.status in verdict.FAILING]
-        prefix = LAPSED if failing and all(each.has_lapsed for each in failing) else ""
+    def of(cls, shares: Collection[Share]) -> Self:
+        status = verdict.worst(each.status for each in shares)
+        trouble = [each for each in shares if each.trouble_digest]
+        digests = [each.trouble_digest for each in trouble]
+        prefix = LAPSED if status in verdict.FAILING and not any(each.really_fails for each in trouble) else ""
         return cls(
             AssetStatus.UNKNOWN if status == "skipped" else status,
-            overdue=any(each.overdue and not each.waiver for each in trouble),
-            waived=any(each.waiver for each in trouble),
-            trouble_digest=prefix
-            + _digest((each.validation, *id_of(each.check), each.status, each.note) for each in trouble),
+            overdue=any(each.overdue for each in trouble),
+            waived=any(each.waived for each in trouble),
+            trouble_digest=prefix + (digests[0] if len(digests) == 1 else trouble_digest(digests)),
         )
 
     @property
@@ -49,11 +46,7 @@ class Summary(NamedTuple):
         trouble = (
             (validation, *id_of(each), each["status"], "") for each in checks if each["status"] in verdict.TROUBLE
         )
-        return self.trouble_digest == _digest(trouble)
+        return self.trouble_digest == trouble_digest(trouble)
 
     def store_on(self, asset: DataAsset) -> None:
         vars(asset).update(self._asdict())
-
-
-def _digest(trouble: Iterable[tuple[str, ...]]) -> str:
-    return digest(ordered)[:DIGEST_LENGTH] if (ordered := sorted(trouble)) else ""

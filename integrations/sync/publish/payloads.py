@@ -1,9 +1,9 @@
 """Turns stored results and standings into the plain data that connectors publish."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -16,8 +16,10 @@ from integrations.sync.outbox.claim import DeliveryGroup
 from integrations.sync.publish.batch import PublishBatch
 from tenants import bulk
 from tenants.assets.models import DataAsset
-from tenants.quality import judging, verdict
+from tenants.quality import judging, validations, verdict
+from tenants.quality.check_history import to_micros
 from tenants.quality.models import ValidationResult
+from tenants.quality.shares import name_of_run
 from tenants.quality.standing import whole_milliseconds
 
 
@@ -88,9 +90,10 @@ def load_standings(
     """
     if Capability.PUBLISH not in integration.capabilities:
         return {}
-    checks, standings = _load_checks(integration, assets), {}
+    checks, standings = _checks_of_newest_runs(assets, runs), {}
+    checks |= _load_checks(integration, assets.keys() - checks.keys())
     for id, asset in assets.items():
-        ran_at = [check.at for check in checks[id] if check.status != "skipped"]
+        ran_at = [check.at for check in checks.get(id, ()) if check.status != "skipped"]
         if ran_at and asset.standing_at and asset.checked_at:
             newest_run = runs.get(asset.newest_result_id) if asset.newest_result_id else None
             standings[id] = Standing(
@@ -116,14 +119,26 @@ def merged(standings: Sequence[Standing]) -> Standing:
     )
 
 
-def _load_checks(integration: CatalogIntegration, asset_ids: Iterable[UUID]) -> dict[UUID, list[Check]]:
-    checks: dict[UUID, list[Check]] = defaultdict(list)
-    for asset_id, judged in judging.judge_assets(asset_ids, policy_of(integration), timezone.now()).items():
-        checks[asset_id] = [
+def _checks_of_newest_runs(assets: Mapping[UUID, DataAsset], runs: Mapping[UUID, Run]) -> dict[UUID, list[Check]]:
+    """Return the checks of the assets whose standing is just their newest run, which spares loading them twice."""
+    newest = {id: runs[each.newest_result_id] for id, each in assets.items() if each.newest_result_id in runs}
+    sole_runs = validations.runs_that_tell_all(newest, timezone.now()) if newest else {}
+    return {
+        id: sorted(run.checks, key=attrgetter("key"))
+        for id, run in newest.items()
+        if sole_runs.get(id) == (run.validation, name_of_run(run.run_id, to_micros(run.at), len(run.checks)))
+    }
+
+
+def _load_checks(integration: CatalogIntegration, asset_ids: Collection[UUID]) -> dict[UUID, list[Check]]:
+    by_asset = judging.judge_assets(asset_ids, policy_of(integration), timezone.now()) if asset_ids else {}
+    return {
+        id: [
             _check(each.check, each.status, each.validation, each.ran_at, each.check["run_id"], each.note)
             for each in judged
         ]
-    return checks
+        for id, judged in by_asset.items()
+    }
 
 
 def _check(stored: Mapping[str, Any], status: str, validation: str, at: datetime, run_id: str, note: str = "") -> Check:

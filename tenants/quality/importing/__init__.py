@@ -30,6 +30,7 @@ from tenants.quality.readers.files import Allowance, ResultFile, names_of
 from tenants.quality.readers.parsed import Dataset, ParsedUpload
 from tenants.quality.reports import CLOCK_TOLERANCE
 from tenants.quality.standing import Standings
+from tenants.quality.validations import Key
 
 MAX_WARNINGS = 200
 
@@ -84,7 +85,8 @@ def store_parsed(parsed: ParsedUpload, datasource: Datasource, options: ImportOp
     tables, mentioned = matcher.match()
     asset_ids = {table: match.asset_id for table, match in (mentioned | tables).items()}
     dropped = project.find_dropped_tables(set(asset_ids.values()), parsed.warnings) if project else set()
-    standings = Standings(DataAsset.objects.slim().lock([*asset_ids.values(), *dropped]))
+    locked = DataAsset.objects.slim().lock([*asset_ids.values(), *dropped])
+    standings = Standings(locked, only=_validations_named(parsed, asset_ids))
     if any(match.asset_id not in standings.assets for match in tables.values()):
         raise AssetVanished
     asset_ids = {table: id for table, id in asset_ids.items() if id in standings.assets}
@@ -129,6 +131,14 @@ def store_parsed(parsed: ParsedUpload, datasource: Datasource, options: ImportOp
         registered=len({asset_ids[each.table] for each in parsed.descriptions}),
         warnings=[*_at_most(list(dict.fromkeys(parsed.warnings))), *_at_most(standings.notices.warnings)],
     )
+
+
+def _validations_named(parsed: ParsedUpload, asset_ids: Mapping[str | None, UUID]) -> list[Key] | None:
+    """Return the validations that the upload can change, or None if it has a manifest, which speaks of any."""
+    if parsed.project or parsed.missing_freshness:
+        return None
+    named = [(each.table, each.validation) for each in (*parsed.runs, *parsed.recoveries)]
+    return [(asset_ids[table], results.run_name(validation)) for table, validation in named if table in asset_ids]
 
 
 def _store_reports(parsed: ParsedUpload, datasource: Datasource, options: ImportOptions) -> Imported:

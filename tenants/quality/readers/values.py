@@ -71,8 +71,9 @@ def unquoted(name: str) -> str:
     return ".".join(part.strip("\"'`[]") for part in name.split("."))
 
 
-def listing(names: Iterable[str]) -> str:
-    """Join the first few distinct names for a message, and say how many more there are."""
+def listing(names: Iterable[str], total: int = 0) -> str:
+    """Join the first few distinct names for a message, and say how many more there are, of these or of a `total`."""
     names = list(dict.fromkeys(names))
-    more = f" and {len(names) - MAX_LISTED:,} more" if len(names) > MAX_LISTED else ""
+    unlisted = max(len(names), total) - MAX_LISTED
+    more = f" and {unlisted:,} more" if unlisted > 0 else ""
     return ", ".join(name[:MESSAGE_LENGTH] for name in names[:MAX_LISTED]) + more

@@ -49,6 +49,7 @@ def test_a_standing_that_was_stored_whole_shrinks_with_the_next_result(api):
     with inside(api.organization):
         validation = Validation.objects.get()
         validation.stored_history["connections"][""]["entries"]["country"]["outcome"]["kwargs"] = KWARGS
+        del validation.stored_history["abridged"]
         validation.save()
 
     api.record(checks={"id": "failed"}, partial=True)

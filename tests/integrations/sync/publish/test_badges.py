@@ -302,7 +302,7 @@ def test_text_arrives_as_it_was_and_a_tools_message_stays_in_the_hub(api, datahu
 def test_requests_and_queries_grow_with_batches_not_results(
     api, datahub, integration, worker, django_assert_max_num_queries
 ):
-    with django_assert_max_num_queries(27):
+    with django_assert_max_num_queries(29):
         assert api.post("validation-results", [report(f"shop.public.t{n}") for n in range(200)]).status_code == 201
     with django_assert_max_num_queries(120):
         worker.drain()
