@@ -113,11 +113,14 @@ def load_steps(
         "limit": limit,
     }
     with transaction.atomic(), connection.cursor() as cursor:
-        # PostgreSQL overrates this query's cost, and compiling it would take longer than running it.
-        cursor.execute(f"SET LOCAL jit = off; {_QUERIES[direction]}", values)
-        cursor.nextset()
-        width = len(StoredName._fields)
-        return [
-            Step(level, StoredName(*ends[:width]), StoredName(*ends[width:]), Source(kind, name))
-            for level, kind, name, *ends in cursor
-        ]
+        # Where most catalog ids are empty, PostgreSQL would scan a table for each name. It also overrates the query's
+        # cost, and compiling it would take longer than running it.
+        cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
+        cursor.execute(_QUERIES[direction], values)
+        rows = cursor.fetchall()
+        transaction.set_rollback(True)  # This undoes the settings, also within a caller's transaction.
+    width = len(StoredName._fields)
+    return [
+        Step(level, StoredName(*ends[:width]), StoredName(*ends[width:]), Source(kind, name))
+        for level, kind, name, *ends in rows
+    ]
