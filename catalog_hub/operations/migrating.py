@@ -111,4 +111,4 @@ def _all_migrations() -> list[Migration]:
     """Return every migration in the source, each after those that it depends on."""
     graph = _loader().graph
     keys = unique_everseen(key for leaf in graph.leaf_nodes() for key in graph.forwards_plan(leaf))
-    return [graph.nodes[key] for key in keys]  # type: ignore[misc]
+    return [graph.nodes[key] for key in keys]

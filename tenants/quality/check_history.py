@@ -28,7 +28,8 @@ CheckId = tuple[str, str]  # Its key and its connection.
 # Beside "removed_at", an entry may have "unlisted_at", the newest "outcome", its "past", the newest "skip",
 # and "unclaimed".
 Entry = dict[str, Any]
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def to_micros(moment: datetime) -> int:

@@ -73,7 +73,7 @@ class Share(NamedTuple):
         )
 
     def to_json(self) -> list[object]:
-        return list(self) if self.trouble_digest else list(self)[: -len(self._field_defaults)]
+        return list(self if self.trouble_digest else self[: -len(self._field_defaults)])
 
     def holds(self, terms: str, valid_for: str, now: int) -> bool:
         is_current = self.holds_until is None or now < self.holds_until

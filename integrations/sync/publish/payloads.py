@@ -121,7 +121,9 @@ def merged(standings: Sequence[Standing]) -> Standing:
 
 def _checks_of_newest_runs(assets: Mapping[UUID, DataAsset], runs: Mapping[UUID, Run]) -> dict[UUID, list[Check]]:
     """Return the checks of the assets whose standing is just their newest run, which spares loading them twice."""
-    newest = {id: runs[each.newest_result_id] for id, each in assets.items() if each.newest_result_id in runs}
+    newest = {
+        id: run for id, each in assets.items() if each.newest_result_id and (run := runs.get(each.newest_result_id))
+    }
     sole_runs = validations.runs_that_tell_all(newest, timezone.now()) if newest else {}
     return {
         id: sorted(run.checks, key=attrgetter("key"))

@@ -8,19 +8,20 @@ from tenants.assets.models import DataAsset
 from tenants.quality.models import AssetEvent, EventType
 
 
-@acting_as_the_hub()
 def record_repairs(recorder: OutcomeRecorder) -> None:
     placements = (group.placement for group in recorder.delivered)
     if not (repaired := {each.asset_id: each for each in placements if each.finding == Finding.REPAIRING}):
         return
     Placement.objects.filter(id__in=[each.id for each in repaired.values()]).update(finding=Finding.REPAIRED)
+    with acting_as_the_hub():
+        actor = current_actor().name
     bulk.insert(
         [
             AssetEvent(
                 asset_id=id,
                 type=EventType.BADGE_REPAIRED,
                 status=status,
-                actor=current_actor().name,
+                actor=actor,
                 message=f"Repaired in {recorder.turn.integration}. {repaired[id].finding_note}",
             )
             for id, status in DataAsset.objects.filter(id__in=repaired).values_list("id", "status")

@@ -135,6 +135,6 @@ def _with_states(
     )
     just_written = Q(delivered_at__isnull=False, delivered_at__gt=now - retry_policy.INDEX_LAG)
     return placements.annotate(
-        is_busy=just_written | Exists(deliveries.filter(status=DeliveryStatus.PENDING)),
-        is_undelivered=Q(delivered_at=None) | Exists(undelivered),
+        is_busy=just_written | Q(Exists(deliveries.filter(status=DeliveryStatus.PENDING))),
+        is_undelivered=Q(delivered_at=None) | Q(Exists(undelivered)),
     )

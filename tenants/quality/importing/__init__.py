@@ -137,7 +137,8 @@ def _validations_named(parsed: ParsedUpload, asset_ids: Mapping[str | None, UUID
     """Return the validations that the upload can change, or None if it has a manifest, which speaks of any."""
     if parsed.project or parsed.missing_freshness:
         return None
-    named = [(each.table, each.validation) for each in (*parsed.runs, *parsed.recoveries)]
+    named = [(each.table, each.validation) for each in parsed.runs]
+    named += [(each.table, each.validation) for each in parsed.recoveries]
     return [(asset_ids[table], results.run_name(validation)) for table, validation in named if table in asset_ids]
 
 

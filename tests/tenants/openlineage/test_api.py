@@ -183,3 +183,16 @@ def test_the_standing_is_the_same_in_any_order_and_any_grouping(api):
     for parts in (3, 25):
         shuffled = draw.sample(events + events[::3], len(events + events[::3]))
         assert outcome(f"in{parts}", [shuffled[start::parts] for start in range(parts)]) == in_order
+
+
+def test_it_is_said_when_a_dbt_tests_pass_replaces_the_failure_of_another_with_its_name(api):
+    def tested(node, success, hour):
+        table = dataset(ORDERS, assertion("is_true_a_0", success, actual="1", assertion="is_true"))
+        return dbt(
+            "COMPLETE" if success else "FAIL", [table], node={"unique_id": f"test.shop.is_true_a_0.{node}"}, hour=hour
+        )
+
+    send(api, tested("f00", False, 1))
+
+    [warning] = send(api, tested("ba5", True, 2)).json()["warnings"]
+    assert "no longer counted: is_true_a_0 (failed" in warning

@@ -9,7 +9,7 @@ from tenants.quality.readers.openlineage.events import Assertion, Event
 from tenants.quality.readers.openlineage.findings import Finding
 from tenants.quality.readers.parsed import Dataset
 from tenants.quality.readers.values import unquoted
-from tenants.quality.reports import stored_check
+from tenants.quality.reports import digest, stored_check
 
 BUILD_JOBS = ("MODEL", "SEED", "SNAPSHOT")
 BROKEN = "Its query broke. dbt's log has the cause."
@@ -47,7 +47,7 @@ def _read_tests(event: Event) -> list[Finding]:
 
 def _check(event: Event, test: Assertion) -> dict[str, Any]:
     status, message = _outcome(event, test)
-    return stored_check(
+    check = stored_check(
         "singular" if test.assertion in (test.name, "test") else test.assertion,
         status,
         key=test.name,
@@ -56,6 +56,9 @@ def _check(event: Event, test: Assertion) -> dict[str, Any]:
         observed=None if status in ("errored", "skipped") else count_of_rows(test),
         message=message,
     )
+    # Tests that differ only in punctuation have one name. With its id, the hub says if one's pass replaces another.
+    node = event.job.facets.dbt_node.unique_id
+    return check | {"slice": digest(node)[:16]} if f".{test.name}." in node else check
 
 
 def _outcome(event: Event, test: Assertion) -> tuple[str, str]:
