@@ -12,9 +12,6 @@ from tenants import keys
 
 logger = logging.getLogger(__name__)
 
-# At Python's default of 700, a page of JSON is searched for cycles again and again while it is being parsed.
-ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
-
 
 def require_master_key() -> None:
     """Raise CommandError if the master key does not open the organizations' keys, or a pooler shares sessions.
@@ -39,4 +36,3 @@ def warm_up() -> None:
     connectors()
     gc.collect()
     gc.freeze()
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
