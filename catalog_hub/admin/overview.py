@@ -16,6 +16,7 @@ from integrations.models import CatalogIntegration, Delivery, DeliveryStatus, In
 from integrations.setup.diagnostics import warnings_of
 from integrations.sync.publish.badge_status import not_found
 from integrations.sync.verify.counts import badge_counts
+from integrations.sync.worker.delays import NO_WORKER, STALE_AFTER, advice_on
 from tenants.admin.site import has_role, organization_site
 from tenants.assets.models import AssetStatus, DataAsset, Datasource
 from tenants.middleware import membership_of
@@ -27,9 +28,6 @@ CHART_DAYS = 14
 CHARTED = ("failed", "errored", "warned", "passed")
 TALLEST_COLUMN_PERCENT = 88  # The rest of the chart's height is for the day's label.
 LIST_LENGTH = 8
-# Work that has waited this long on a healthy integration suggests that no worker is running.
-STALE_AFTER = timedelta(minutes=5)
-NO_WORKER = "Work has been due for over five minutes. Are the workers running?"
 
 
 def view(request: HttpRequest) -> HttpResponse:
@@ -85,8 +83,8 @@ def _integrations(organization: Organization) -> list[dict[str, Any]]:
         stale = integration.state == IntegrationState.OK and timezone.now() - due_at > STALE_AFTER
         warnings = ([NO_WORKER] if stale else []) + (warnings_of(integration) if integration.enabled else [])
         warnings += partial[integration.id]
-        counts = {"waiting": waiting, "failed": failed.get(integration.id, 0)}
-        rows.append({"integration": integration, "warnings": warnings, "badges": badges[integration.id], **counts})
+        facts = {"waiting": waiting, "failed": failed.get(integration.id, 0), "advice": advice_on(integration)}
+        rows.append({"integration": integration, "warnings": warnings, "badges": badges[integration.id], **facts})
     return rows
 
 

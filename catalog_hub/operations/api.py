@@ -63,7 +63,7 @@ class AlertsViewSet(OrganizationViewSet):
     @extend_schema(request=None, responses=TESTED)
     def test(self, request: Request, **_: Any) -> Response:
         """Send a test message to each destination."""
-        return Response(vars(sending.send_test_alert(channels.channel_of(self.organization))))
+        return Response(sending.send_test_alert(channels.channel_of(self.organization)).as_reply())
 
 
 class NotificationRuleSerializer(serializers.ModelSerializer[NotificationRule]):
@@ -94,4 +94,4 @@ class RuleViewSet(ServiceViewSet):
     @action(["POST"], detail=True)
     def test(self, request: Request, **_: Any) -> Response:
         """Send a test message to the rule's addresses and its webhook."""
-        return Response(vars(rules.send_test(self.get_object())))
+        return Response(rules.send_test(self.get_object()).as_reply())

@@ -156,7 +156,6 @@ class Watch(models.Model):
     partial_announced = models.BooleanField(default=False)
     contested_announced = models.BooleanField(default=False)
     review_at = models.DateTimeField(default=timezone.now, help_text="When to look, even if its lanes do not change.")
-    test_at = models.DateTimeField(default=timezone.now, help_text="No connection test before this.")
 
     def __str__(self) -> str:
         return str(self.integration)

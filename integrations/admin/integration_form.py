@@ -29,6 +29,7 @@ def _secret_field_name(name: str) -> str:
 
 class IntegrationForm(ServiceForm):
     connector: ClassVar[type[Connector[Any]]]
+    notes: list[str]  # These say what else the save changed.
 
     enabled = fields.switch_field("Enabled", "Off pauses both directions, and keeps what is waiting.")
 
@@ -59,22 +60,24 @@ class IntegrationForm(ServiceForm):
         )
 
     def apply(self, instance: CatalogIntegration) -> None:
+        instance.organization = current_organization()
+        self.notes = integrations.save_integration(instance, self.changes())
+
+    def changes(self) -> dict[str, Any]:
         given, declared = self.cleaned_data, self.connector.secrets_class.model_fields
         secrets: dict[str, Any] = dict.fromkeys(given["forget"])
         for name, info in declared.items():
             if text := given[_secret_field_name(name)]:
                 secrets[name] = text if fields.plain_type(info.annotation) is str else self._parsed(name, text)
-        config = fields.values_of(self.connector.settings_class, "config", given, instance.config)
-        changes = {
+        config = fields.values_of(self.connector.settings_class, "config", given, self.instance.config)
+        return {
             "kind": self.connector.kind,
             "endpoint": given["endpoint"],
             "enabled": given["enabled"],
-            "config": patch_between(instance.config, config),
+            "config": patch_between(self.instance.config, config),
             **({"auth_token": secrets.pop("auth_token")} if "auth_token" in secrets else {}),
             "secrets": secrets,
         }
-        instance.organization = current_organization()
-        integrations.save_integration(instance, changes)
 
     @staticmethod
     def _parsed(name: str, text: str) -> object:

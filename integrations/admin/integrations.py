@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.db.models import Count, QuerySet
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -10,7 +11,8 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.utils.html import format_html
 
-from integrations.admin.integration_form import fieldsets_for, form_for
+from integrations.admin.form_tests import TestableAdmin
+from integrations.admin.integration_form import IntegrationForm, fieldsets_for, form_for
 from integrations.admin.work import run_outcome
 from integrations.connection.factory import connect
 from integrations.connectors import connectors
@@ -19,8 +21,7 @@ from integrations.models import CatalogIntegration, DeliveryStatus, Direction
 from integrations.setup import diagnostics, integrations
 from integrations.sync.outbox import enqueue
 from integrations.sync.verify.counts import badge_counts
-from integrations.sync.worker import runs
-from tenants.admin.base import ServiceAdmin
+from integrations.sync.worker import delays, runs
 from tenants.admin.links import page_of
 from tenants.admin.site import MenuItem, organization_site
 from tenants.admission import admitted
@@ -33,27 +34,30 @@ UNDELIVERED = (DeliveryStatus.PENDING, DeliveryStatus.FAILED, DeliveryStatus.UNM
 
 
 def run_buttons(integration: CatalogIntegration) -> list[dict[str, str]]:
-    """Return the labels of the buttons that start a run, for each direction that the integration can run in."""
+    """Describe the button that starts a run, for each direction that the integration can run in."""
     directions = runs.directions_of(integration) if integration.enabled else []
-    labels = {Direction.INBOUND: "Sync now", Direction.OUTBOUND: "Export now" if len(directions) > 1 else "Initialize"}
-    return [
-        {
-            "direction": each,
-            "label": labels[each],
-            "dry_label": f"Dry run, {each}" if len(directions) > 1 else "Dry run",
-        }
-        for each in directions
-    ]
+    if integration.enabled and Capability.VERIFY in integration.capabilities:
+        directions.append(Direction.VERIFY)
+    words = {
+        Direction.INBOUND: ("Sync now", f"Reads the tables of {integration}."),
+        Direction.OUTBOUND: (
+            "Export now" if Direction.INBOUND in directions else "Initialize",
+            f"Writes the hub's metadata to {integration}.",
+        ),
+        Direction.VERIFY: ("Verify badges", "Reads and repairs the badges."),
+    }
+    return [{"direction": each, "label": words[each][0], "help": words[each][1]} for each in directions]
 
 
 @admin.register(CatalogIntegration, site=organization_site)
-class IntegrationAdmin(ServiceAdmin):
+class IntegrationAdmin(TestableAdmin):
     readers = writers = ADMINS
     menu = MenuItem("Catalogs", 10, "Integrations", "cable")
     buttons = dict.fromkeys(("test", "sync", "pause", "resume", "replay", "download", "withdraw"), ADMINS)
-    list_display = ["catalog", "endpoint", "current_state", "waiting", "last_synced_at", "quick_actions"]
+    list_display = ["catalog", "endpoint", "current_state", "waiting", "last_sync", "quick_actions"]
     summary_template = "admin/integrations/integration.html"
     delete_confirmation_template = "admin/integrations/delete.html"
+    test_label, test_under_fieldset = "Test connection", 1
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[CatalogIntegration]:
         return membership_of(request).organization.integrations.prefetch_related("lanes").order_by("kind")
@@ -68,9 +72,14 @@ class IntegrationAdmin(ServiceAdmin):
     def waiting(self, integration: CatalogIntegration) -> str:
         return f"{integration.deliveries.filter(status=DeliveryStatus.PENDING).count():,}"
 
+    @admin.display(description="Last full sync")
+    def last_sync(self, integration: CatalogIntegration) -> str | None:
+        return naturaltime(integration.last_synced_at) if integration.last_synced_at else None
+
     @admin.display(description="")
     def quick_actions(self, integration: CatalogIntegration) -> str:
-        context = {"integration": integration, "run_button": next(iter(run_buttons(integration)), None)}
+        syncs = [button for button in run_buttons(integration) if button["direction"] != Direction.VERIFY]
+        context = {"integration": integration, "run_button": next(iter(syncs), None)}
         return render_to_string("admin/integrations/quick_actions.html", context)
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
@@ -101,6 +110,14 @@ class IntegrationAdmin(ServiceAdmin):
         one_button = {"show_save_and_add_another": False, "show_save_and_continue": False}
         return super().render_change_form(request, context | one_button, **kwargs)
 
+    def test_form(self, form: IntegrationForm) -> diagnostics.TestResult:
+        with admitted(form.trial.organization_id):
+            return diagnostics.test_changes(form.instance, form.trial, form.changes())
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        _show_notes(request, form.notes)
+
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: Any = None) -> HttpResponse:
         return self.response_change(request, obj)
 
@@ -112,12 +129,13 @@ class IntegrationAdmin(ServiceAdmin):
         undelivered = instance.deliveries.filter(status__in=UNDELIVERED).values_list("status").annotate(Count("id"))
         return {
             "deliveries": dict.fromkeys(UNDELIVERED, 0) | dict(undelivered),
+            "advice": delays.advice_on(instance),
             "warnings": diagnostics.warnings_of(instance),
             "counters": {name: n for name, n in instance.counters.items() if not name.startswith("deliveries_")},
             "delivered": instance.counters.get("deliveries_delivered", 0),
             "run_buttons": run_buttons(instance),
             "badges": badge_counts([instance.id])[instance.id],
-            "can_verify": instance.enabled and Capability.VERIFY in instance.capabilities,
+            "syncs": bool(runs.directions_of(instance)),
             "can_download": Capability.DOWNLOAD in instance.capabilities,
             "runs": [(run, run_outcome(run)) for run in instance.runs.order_by("-id")[:5]],
         }
@@ -137,7 +155,8 @@ class IntegrationAdmin(ServiceAdmin):
     def test(self, request: HttpRequest, integration: CatalogIntegration) -> None:
         with admitted(integration.organization_id):
             tested = diagnostics.test_connection(integration, {})
-        messages.add_message(request, messages.SUCCESS if tested.ok else messages.ERROR, tested.message)
+        passed = messages.WARNING if tested.has_warning else messages.SUCCESS
+        messages.add_message(request, passed if tested.ok else messages.ERROR, tested.message)
 
     def sync(self, request: HttpRequest, integration: CatalogIntegration) -> HttpResponse:
         options = {name: request.POST[name] for name in ("direction", "dry_run") if name in request.POST}
@@ -148,7 +167,7 @@ class IntegrationAdmin(ServiceAdmin):
         messages.success(request, f"{integration} is paused. Nothing is lost while it is.")
 
     def resume(self, request: HttpRequest, integration: CatalogIntegration) -> None:
-        integrations.save_integration(integration, {"enabled": True})
+        _show_notes(request, integrations.save_integration(integration, {"enabled": True}))
         messages.success(request, f"{integration} is resumed.")
 
     def replay(self, request: HttpRequest, integration: CatalogIntegration) -> None:
@@ -165,6 +184,11 @@ class IntegrationAdmin(ServiceAdmin):
             messages.error(request, str(error))
             return None
         return FileResponse(content, as_attachment=True, filename=name)
+
+
+def _show_notes(request: HttpRequest, notes: list[str]) -> None:
+    for note in notes:
+        messages.info(request, note)
 
 
 def _kind_asked_for(request: HttpRequest) -> str:

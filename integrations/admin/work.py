@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import admin, messages
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, re_path
@@ -12,7 +13,8 @@ from django.utils.text import Truncator
 from integrations.models import Delivery, DeliveryKind, DeliveryStatus, Direction, SyncRun
 from integrations.models.runs import no_counts
 from integrations.sync.outbox import enqueue
-from integrations.sync.worker.run_report import log_download
+from integrations.sync.worker import delays
+from integrations.sync.worker.run_report import changes_of, log_download
 from tenants.admin.base import SUMMARY_ONLY, RoleAdmin
 from tenants.admin.links import page_of
 from tenants.admin.site import MenuItem, only_for, organization_site
@@ -24,6 +26,8 @@ from tenants.quality.models import ValidationResult
 from tenants.templatetags.hub import status_label
 
 REPLAYABLE = (DeliveryStatus.FAILED, DeliveryStatus.UNMATCHED)
+CHANGES_ON_A_PAGE = 50
+LONGEST_REASON = 160
 
 
 def _count_labels(run: SyncRun) -> dict[str, str]:
@@ -65,7 +69,7 @@ class WorkAdmin(RoleAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         ours = list(membership_of(request).organization.integrations.values_list("id", flat=True))
-        return super().get_queryset(request).filter(integration_id__in=ours).prefetch_related("integration")
+        return super().get_queryset(request).filter(integration_id__in=ours).prefetch_related("integration__lanes")
 
     def catalog(self, work: Delivery | SyncRun) -> str:
         return str(work.integration)
@@ -86,18 +90,20 @@ class RunAdmin(WorkAdmin):
         return str(run)
 
     def outcome(self, run: SyncRun) -> str:
-        return run_outcome(run)
+        return Truncator(delays.why_run_waits(run) or run_outcome(run) or run.error).chars(LONGEST_REASON)
 
     def summary(self, request: HttpRequest, instance: SyncRun) -> dict[str, Any]:
         platforms = {datasource.platform for datasource in Datasource.objects.all()}
         skipped = sorted(instance.skipped_platforms.items())
-        lane = instance.integration.lanes.get(direction=instance.direction)
+        changes = changes_of(instance) if instance.finished_at else []
         return {
             "counts": [(name, label, instance.counts[name]) for name, label in _count_labels(instance).items()],
             "skipped": [{"platform": name, "added": name in platforms, **found} for name, found in skipped],
             "warnings": [warning for warning in instance.warnings if "_no_matching_datasource" not in warning],
             "done": sum(instance.counts[name] for name in ("created", "updated", "unchanged", "skipped")),
-            "delay": "" if instance.finished_at else lane.error,
+            "delay": delays.why_run_waits(instance),
+            "changes": Paginator(changes, CHANGES_ON_A_PAGE).get_page(request.GET.get("changes")),
+            "has_lost_its_logs": bool(instance.finished_at and instance.started_at) and not instance.logs.exists(),
         }
 
     def get_urls(self) -> list[URLPattern]:
@@ -113,7 +119,7 @@ class RunAdmin(WorkAdmin):
 class DeliveryAdmin(WorkAdmin):
     menu = MenuItem("Catalogs", 40, "Deliveries", "outbox")
     buttons = {"replay": ADMINS}
-    list_display = ["asset_name", "kind", "catalog", "state", "attempts", "problem", "created_at", "again"]
+    list_display = ["asset_name", "kind", "catalog", "state", "attempts", "reason", "created_at", "again"]
     list_filter = [IntegrationFilter, "status", "kind"]
     search_fields = ["asset_name"]
     summary_template = "admin/integrations/delivery.html"
@@ -122,8 +128,8 @@ class DeliveryAdmin(WorkAdmin):
         assets = DataAsset.objects.search(search_term).values("id")
         return queryset.filter(asset_id__in=assets) if search_term else queryset, False
 
-    def problem(self, delivery: Delivery) -> str:
-        return Truncator(delivery.error).chars(140)
+    def reason(self, delivery: Delivery) -> str:
+        return Truncator(delays.why_delivery_waits(delivery) or delivery.error).chars(LONGEST_REASON)
 
     @admin.display(description="")
     def again(self, delivery: Delivery) -> str:
@@ -139,6 +145,7 @@ class DeliveryAdmin(WorkAdmin):
         return {
             "asset": DataAsset.objects.only("name").filter(id=instance.asset_id).first(),
             "result": results and results.first(),
+            "delay": delays.why_delivery_waits(instance),
             "can_replay": instance.status != DeliveryStatus.PENDING,
         }
 

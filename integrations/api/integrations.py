@@ -18,7 +18,7 @@ from integrations.models import CatalogIntegration, DeliveryStatus, IntegrationS
 from integrations.setup import diagnostics, integrations
 from integrations.sync.outbox import enqueue
 from integrations.sync.verify.counts import badge_counts
-from integrations.sync.worker import runs
+from integrations.sync.worker import delays, runs
 from tenants.admission import admitted
 from tenants.api.base import ServiceViewSet
 from tenants.models import ADMINS
@@ -29,6 +29,7 @@ class IntegrationSerializer(serializers.ModelSerializer[CatalogIntegration]):
     secrets_set = serializers.SerializerMethodField()
     state = serializers.ChoiceField(IntegrationState.choices)
     last_error = serializers.CharField(allow_null=True)
+    advice = serializers.SerializerMethodField()
     pending_deliveries = serializers.SerializerMethodField()
     warnings = serializers.SerializerMethodField()
     counters = serializers.ReadOnlyField()
@@ -38,7 +39,8 @@ class IntegrationSerializer(serializers.ModelSerializer[CatalogIntegration]):
         model = CatalogIntegration
         fields = [
             "id", "kind", "endpoint", "config", "enabled", "has_auth_token", "secrets_set", "state", "last_error",
-            "warnings", "pending_deliveries", "badges", "counters", "last_synced_at", "created_at", "deleting",
+            "advice", "warnings", "pending_deliveries", "badges", "counters", "last_synced_at", "created_at",
+            "deleting",
         ]  # fmt: skip
 
     def get_has_auth_token(self, integration: CatalogIntegration) -> bool:
@@ -46,6 +48,10 @@ class IntegrationSerializer(serializers.ModelSerializer[CatalogIntegration]):
 
     def get_secrets_set(self, integration: CatalogIntegration) -> list[str]:
         return [name for name in integration.secret_names if name != "auth_token"]
+
+    def get_advice(self, integration: CatalogIntegration) -> str | None:
+        """Unless the state is `ok`: when the next try is, and what to check."""
+        return delays.advice_on(integration)
 
     def get_pending_deliveries(self, integration: CatalogIntegration) -> int:
         return integration.deliveries.filter(status=DeliveryStatus.PENDING).count()
@@ -119,7 +125,7 @@ class IntegrationViewSet(ServiceViewSet):
     def test(self, request: Request, **_: Any) -> Response:
         """Make an authenticated call to the catalog, with the stored secrets or with those in the body."""
         with admitted(self.organization.id):
-            return Response(vars(diagnostics.test_connection(self.get_object(), request.data)))
+            return Response(diagnostics.test_connection(self.get_object(), request.data).as_reply())
 
     @extend_schema(request=runs.SyncInput, responses={202: RunSerializer})
     @action(detail=True, methods=["post"])

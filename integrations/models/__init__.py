@@ -1,8 +1,9 @@
 """The public schema's record of catalogs and of the work for them. Always filter these by organization."""
 
 from integrations.models.deliveries import Delivery, DeliveryKind, DeliveryStatus, Purpose, StoreEntry
-from integrations.models.integrations import CatalogIntegration, Direction, IntegrationState
-from integrations.models.lanes import Health, Lane
+from integrations.models.health import Health, IntegrationState
+from integrations.models.integrations import CatalogIntegration, Direction
+from integrations.models.lanes import Lane
 from integrations.models.placements import Finding, Placement
 from integrations.models.runs import RunLog, RunScratch, RunStatus, SyncRun
 

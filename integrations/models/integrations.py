@@ -1,5 +1,6 @@
 """An organization's connection to one catalog."""
 
+from dataclasses import astuple
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
@@ -8,6 +9,7 @@ from django.utils import timezone
 
 from integrations.connectors import connectors
 from integrations.connectors.base import Capability, Connector, Settings
+from integrations.models.health import GRAVEST_FIRST, Health, IntegrationState, Trouble
 from tenants.ids import new_id
 from tenants.keys import Sealing
 from tenants.models import Organization
@@ -19,18 +21,9 @@ class Direction(models.TextChoices):
     VERIFY = "verify"  # It reads the badges back.
 
 
-class IntegrationState(models.TextChoices):
-    OK = "ok", "OK"
-    RETRYING = "retrying", "Retrying"
-    NEEDS_ATTENTION = "needs_attention", "Needs attention"
-    PAUSED = "paused", "Paused"
-
-
-GRAVEST_FIRST = (IntegrationState.NEEDS_ATTENTION, IntegrationState.PAUSED, IntegrationState.RETRYING)
-
-
 class CatalogIntegration(Sealing, models.Model):
     SEALED_PLACE, SEALED_FIELDS = "integration", ("sealed_secrets", "sealed_memory")
+    TEST_HEALTH_FIELDS = ("test_at", "test_failures", "test_held", "test_error")
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="integrations", db_index=False)
@@ -48,6 +41,11 @@ class CatalogIntegration(Sealing, models.Model):
     )
     deleting = models.BooleanField(default=False, editable=False, help_text="It goes once its badges are taken back.")
     last_synced_at = models.DateTimeField(null=True, editable=False)
+    # These say how the connection test of the stored settings has been failing, if it has.
+    test_at = models.DateTimeField(null=True, editable=False, help_text="When a worker is to test the connection.")
+    test_failures = models.IntegerField(default=0, editable=False)
+    test_held = models.BooleanField(default=False, editable=False)
+    test_error = models.TextField(blank=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:
@@ -75,14 +73,26 @@ class CatalogIntegration(Sealing, models.Model):
         return Capability.VERIFY in self.capabilities and self.settings.verify_badges
 
     @property
-    def _troubles(self) -> dict[IntegrationState, str]:
-        return dict(trouble for lane in self.lanes.all() for trouble in lane.troubles())
+    def test_health(self) -> Health:
+        return Health(self.test_at or timezone.now(), self.test_failures, self.test_held, self.test_error)
+
+    @test_health.setter
+    def test_health(self, health: Health) -> None:
+        self.test_at, self.test_failures, self.test_held, self.test_error = astuple(health)
+
+    @property
+    def trouble(self) -> Trouble | None:
+        """The gravest error of the lanes and of the last connection test. Whatever shows the state reads this."""
+        troubles = [trouble for lane in self.lanes.all() for trouble in lane.troubles()]
+        if self.test_error:
+            troubles.append(Trouble(self.test_health.state, self.test_error, self.test_at))
+        return min(troubles, key=lambda each: GRAVEST_FIRST.index(each.state), default=None)
 
     @property
     def state(self) -> IntegrationState:
         if not self.enabled:
             return IntegrationState.PAUSED
-        return next((state for state in GRAVEST_FIRST if state in self._troubles), IntegrationState.OK)
+        return trouble.state if (trouble := self.trouble) else IntegrationState.OK
 
     @property
     def counters(self) -> dict[str, float]:
@@ -93,4 +103,4 @@ class CatalogIntegration(Sealing, models.Model):
 
     @property
     def last_error(self) -> str | None:
-        return next((self._troubles[state] for state in GRAVEST_FIRST if state in self._troubles), None)
+        return trouble.error if (trouble := self.trouble) else None

@@ -1,30 +1,14 @@
 """The queue state of each integration, in each direction."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
-from datetime import datetime
+from dataclasses import astuple
 
 from django.db import models
 from django.utils import timezone
 
-from integrations.models.integrations import CatalogIntegration, Direction, IntegrationState
+from integrations.models.health import Health, IntegrationState, Trouble
+from integrations.models.integrations import CatalogIntegration, Direction
 from tenants.ids import new_id
-
-
-@dataclass(frozen=True)
-class Health:
-    """How a lane's work, or its polling of a change feed, has been going, and when it may next be tried."""
-
-    next_try_at: datetime
-    failures: int = 0  # In a row.
-    held: bool = False  # A person must act, so it is only probed now and then.
-    error: str = ""
-
-    @property
-    def state(self) -> IntegrationState:
-        if not self.error:
-            return IntegrationState.OK
-        return IntegrationState.NEEDS_ATTENTION if self.held else IntegrationState.RETRYING
 
 
 class Lane(models.Model):
@@ -49,6 +33,8 @@ class Lane(models.Model):
     circuit_open = models.BooleanField(default=False, help_text="The connector stopped after too many errors.")
     failing_since = models.DateTimeField(null=True)
     succeeded_at = models.DateTimeField(null=True)
+    probed = models.BooleanField(default=False, help_text="It has no work, and the connection was tested since.")
+    test_fails_too = models.BooleanField(default=False, help_text="The connection test meets its error too.")
 
     follows = models.BooleanField(default=False, help_text="It reads a change feed, so it always has work.")
     cursor = models.JSONField(null=True, help_text="How far the change feed has been read.")
@@ -82,9 +68,10 @@ class Lane(models.Model):
     def poll_health(self, health: Health) -> None:
         self.poll_at, self.poll_failures, self.poll_held, self.poll_error = astuple(health)
 
-    def troubles(self) -> Iterator[tuple[IntegrationState, str]]:
-        """Yield the state and the error of the change feed and of the other work, where they have an error."""
-        if self.poll_error:
-            yield self.poll_health.state, self.poll_error
+    def troubles(self) -> Iterator[Trouble]:
+        """Yield the error of the lane's work and that of its change feed, where they have one."""
         if self.error:
-            yield IntegrationState.PAUSED if self.circuit_open else self.health.state, self.error
+            state = IntegrationState.PAUSED if self.circuit_open else self.health.state
+            yield Trouble(state, self.error, self.integration.test_at if self.probed else self.not_before)
+        if self.poll_error:
+            yield Trouble(self.poll_health.state, self.poll_error, self.poll_at)

@@ -1,22 +1,23 @@
 """Tells an admin whether an integration works: the connection test, and the warnings on its page."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.utils import timezone
 
 from integrations.connection.factory import connect
-from integrations.connection.log import IntegrationLog, as_catalog_error
 from integrations.connectors import connectors
 from integrations.connectors.base import NeedsPerson
-from integrations.models import CatalogIntegration, Finding
+from integrations.models import CatalogIntegration, Direction, Finding
 from integrations.setup.credentials import patched_secrets, stored_secrets
+from integrations.setup.destinations import refuse_redirected_secrets
+from integrations.sync.worker import probes
+from integrations.sync.worker.wakeup import wake
 from tenants.assets.models import DataAsset
 from tenants.inputs import ConnectorSettings, Input, parse
 
-TEST_SECONDS = 20
 EXPIRY_NOTICE = timedelta(weeks=2)
 
 
@@ -29,23 +30,45 @@ class TrialInput(Input):
 class TestResult:
     ok: bool
     message: str
+    has_warning: bool = False  # It passed, but its message also says what is amiss.
+
+    def as_reply(self) -> dict[str, object]:
+        return {"ok": self.ok, "message": self.message}
 
 
 def test_connection(integration: CatalogIntegration, unsaved: object) -> TestResult:
     """Make an authenticated call to the catalog, and report the outcome with secrets redacted.
 
-    An `auth_token` or `secrets` in `unsaved` is tried in place of the stored one, and is not saved.
+    An `auth_token` or `secrets` in `unsaved` is tried in place of the stored one, and then nothing changes. Otherwise
+    the outcome shows in the integration's state, and after a pass the work that waits is tried at once.
     """
     parse(TrialInput, unsaved)
     assert isinstance(unsaved, Mapping)
-    trial = patched_secrets(integration, stored_secrets(integration), unsaved) if unsaved else None
-    log = IntegrationLog(integration)
-    try:
-        with connect(integration, log, trial=trial) as connector:
-            connector.context.http.finish_by = time.monotonic() + TEST_SECONDS
-            return TestResult(True, log.redactor.redact(connector.test()))
-    except Exception as error:
-        return TestResult(False, log.redactor.redact(str(as_catalog_error(error, log))))
+    if unsaved:
+        trial = patched_secrets(integration, stored_secrets(integration), unsaved)
+        return _result(probes.try_connection(integration, trial))
+    probe = probes.probe_stored_settings(integration)
+    if not probe.error:
+        probes.hurry(integration)
+        for direction in Direction:
+            wake(integration.id, direction)
+    return _result(probe)
+
+
+def test_changes(stored: CatalogIntegration, changed: CatalogIntegration, changes: Mapping[str, Any]) -> TestResult:
+    """Test an integration as it would be after a save. `changed` is a copy whose save of `changes` was rolled back."""
+    if _connection_of(stored) == _connection_of(changed) and not stored._state.adding:
+        return test_connection(stored, {})
+    refuse_redirected_secrets(stored, changed, changes)
+    return _result(probes.try_connection(changed, patched_secrets(changed, stored_secrets(changed), {})))
+
+
+def _connection_of(integration: CatalogIntegration) -> tuple[object, ...]:
+    return integration.endpoint, integration.config, stored_secrets(integration)
+
+
+def _result(probe: probes.Probe) -> TestResult:
+    return TestResult(not probe.error, " ".join([probe.message, *probe.warnings]), bool(probe.warnings))
 
 
 def warnings_of(integration: CatalogIntegration) -> list[str]:

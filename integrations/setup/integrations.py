@@ -20,7 +20,7 @@ from integrations.setup.credentials import check_certificates, patched_secrets, 
 from integrations.sync import deletion
 from integrations.sync.outbox import enqueue
 from integrations.sync.outbox.links import unconfirm_links
-from integrations.sync.worker import runs
+from integrations.sync.worker import probes, runs
 from integrations.sync.worker.wakeup import wake
 from tenants.assets.models import AssetLink
 from tenants.inputs import Conflict, ConnectorSettings, Input, patched
@@ -40,19 +40,18 @@ class IntegrationInput(Input):
 
 
 @transaction.atomic
-def save_integration(integration: CatalogIntegration, changes: object) -> None:
+def save_integration(integration: CatalogIntegration, changes: object) -> list[str]:
     """Validate and store a merge patch of the integration, and queue the badges that it affects.
 
     Saving lifts any hold, so that work which waited for new credentials goes out at once, and contested badges
-    are repaired again. It starts no run.
+    are repaired again. It starts no run. Return a note on each setting that it turned on without being asked.
     """
     old = None
     if not integration._state.adding:
-        _lock(integration)
+        lock(integration)
         old = CatalogIntegration.objects.get(id=integration.id)
     given = _apply(integration, changes)
-    if old is None:
-        _apply_needs_of_others(integration)
+    notes = [] if old else _apply_needs_of_others(integration)
     moved = old is not None and _identity(old) != _identity(integration)
     if old and moved:
         only_the_address = _differs_only_in_address(old, integration)
@@ -70,8 +69,12 @@ def save_integration(integration: CatalogIntegration, changes: object) -> None:
         AssetLink.objects.filter(kind=integration.kind).exclude(fingerprint="").update(fingerprint="")
     integration.placements.filter(finding=Finding.CONTESTED).update(repairs=0, verify_at=timezone.now())
     _reset_lanes(integration)
-    _apply_needs_to_others(integration)
+    notes += _apply_needs_to_others(integration)
+    _queue_badges(old, integration, moved=moved)
+    return notes
 
+
+def _queue_badges(old: CatalogIntegration | None, integration: CatalogIntegration, *, moved: bool) -> None:
     enqueue.lock_integrations(integration.organization, to_change=True)
     badges_may_differ = old is None or moved or not old.enabled or _badge_settings(old) != _badge_settings(integration)
     if not (integration.enabled and badges_may_differ):
@@ -93,7 +96,7 @@ def delete_integration(integration: CatalogIntegration, *, retract_badges: bool 
     if not retract_badges:
         deletion.delete_now(integration)
         return
-    _lock(integration)
+    lock(integration)
     integration.deleting = integration.enabled = True
     integration.save(update_fields=["deleting", "enabled"])
     runs.fail_unfinished(integration, "The integration is being deleted.")
@@ -103,7 +106,7 @@ def delete_integration(integration: CatalogIntegration, *, retract_badges: bool 
     enqueue.queue_withdrawals(integration)
 
 
-def _lock(integration: CatalogIntegration) -> None:
+def lock(integration: CatalogIntegration) -> None:
     """Lock and reload the integration. Its lanes go first, as in a turn, so that the two cannot deadlock."""
     list(integration.lanes.order_by("direction").select_for_update(no_key=True))
     integration.refresh_from_db(from_queryset=CatalogIntegration.objects.select_for_update(no_key=True))
@@ -196,8 +199,14 @@ def _leave_catalog(integration: CatalogIntegration, *, may_be_the_same: bool) ->
 
 
 def _reset_lanes(integration: CatalogIntegration) -> None:
-    """Create any missing lane, clear holds and back-offs, and wake the workers if the integration is enabled."""
+    """Create any missing lane, clear holds and back-offs, and wake the workers if the integration is enabled.
+
+    Clearing an error does not show that it is over, so a worker then tests the connection.
+    """
     now = timezone.now()
+    had_error = Lane.objects.filter(integration=integration).exclude(error="", poll_error="").exists()
+    if had_error or integration.test_at:
+        probes.forget_failed_test(integration, test_again=True)
     Lane.objects.bulk_create(
         [Lane(integration=integration, direction=each) for each in Direction], ignore_conflicts=True
     )
@@ -218,15 +227,30 @@ def _reset_lanes(integration: CatalogIntegration) -> None:
         integration.runs.filter(status=RunStatus.RUNNING).update(status=RunStatus.QUEUED)
 
 
-def _apply_needs_to_others(integration: CatalogIntegration) -> None:
-    """Turn on the settings that this integration needs in the organization's other integrations."""
+def _apply_needs_to_others(integration: CatalogIntegration) -> list[str]:
+    """Turn on the settings that this integration needs in the organization's other integrations, and say so."""
     needs = integration.connector_class.needs(integration.settings) if integration.enabled else {}
+    notes = []
     for other in integration.organization.integrations.filter(kind__in=needs):
-        if any(other.config.get(name) != value for name, value in needs[other.kind].items()):
+        if missing := _notes_on_needs(integration, other, needs[other.kind]):
+            notes += missing
             save_integration(other, {"config": needs[other.kind]})
+    return notes
 
 
-def _apply_needs_of_others(new: CatalogIntegration) -> None:
+def _apply_needs_of_others(new: CatalogIntegration) -> list[str]:
     """Turn on the settings that other integrations need in a new one, so that the order of adding does not matter."""
+    notes = []
     for other in new.organization.integrations.filter(enabled=True):
-        new.config |= other.connector_class.needs(other.settings).get(new.kind, {})
+        needed = other.connector_class.needs(other.settings).get(new.kind, {})
+        notes += _notes_on_needs(other, new, needed)
+        new.config |= needed
+    return notes
+
+
+def _notes_on_needs(taker: CatalogIntegration, source: CatalogIntegration, needed: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{taker} takes its changes from {source}, so it turns on `{name}` in the {source} integration."
+        for name, value in needed.items()
+        if source.config.get(name) != value
+    ]

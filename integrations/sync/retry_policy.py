@@ -26,6 +26,7 @@ LONGEST_POLL_WAIT = timedelta(seconds=30)
 # These are about 15 seconds of failures before a run has read anything, and two minutes after.
 MAX_FAILURES_AT_THE_START, MAX_FAILURES_UNDER_WAY = 5, 8
 MAX_FAILURES_AT_UNREADABLE_CHANGES = 4
+FAILED_RUNS_TO_DOUBT_THE_TEST = 2
 # A write that timed out may still be applied for this long.
 IN_DOUBT_FOR = timedelta(minutes=5)
 # A catalog's index may lag this far behind a write, so a newer badge is not read back.
@@ -122,6 +123,20 @@ def run_has_failed(health: Health, *, has_read_something: bool, work_is_queued: 
     """
     allowed = MAX_FAILURES_UNDER_WAY if has_read_something else MAX_FAILURES_AT_THE_START
     return health.held or (health.failures >= allowed and not work_is_queued)
+
+
+def is_met_by_test(lane: Health, test: Health) -> bool:
+    """Say whether a failing connection test meets the lane's error. An outage tells nothing about a hold."""
+    return bool(test.error) and (test.held or not lane.held)
+
+
+def is_cleared_by_passing_test(lane: Health, *, test_failed_too: bool, failed_runs: int) -> bool:
+    """Say whether a passing connection test clears the error of a lane that has no work left.
+
+    The test proves only that the catalog answers and takes the credentials. So if it never failed itself, it cannot
+    vouch for a run that was refused, or for `failed_runs` in a row that were more than one short outage.
+    """
+    return test_failed_too or failed_runs < (1 if lane.held else FAILED_RUNS_TO_DOUBT_THE_TEST)
 
 
 def retries_unreadable_changes(health: Health) -> bool:

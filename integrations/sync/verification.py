@@ -6,14 +6,13 @@ from uuid import UUID
 from django.utils import timezone
 
 from integrations.connectors.base import Capability
-from integrations.models import DeliveryStatus, Direction
+from integrations.models import Direction
 from integrations.sync.verify.reading import BadgePage
 from integrations.sync.verify.run import advance_run
-from integrations.sync.worker import runs
+from integrations.sync.worker import delays, runs
 from integrations.sync.worker.turn import Turn, run_turn
 
-# Publishing is behind once a delivery has been due for this long, and reading then waits for `GIVE_WAY_FOR`.
-BACKLOG_AGE, GIVE_WAY_FOR = timedelta(seconds=2), timedelta(seconds=3)
+GIVE_WAY_FOR = timedelta(seconds=3)  # Reading waits this long while publishing is behind.
 # Badges come due one by one, so a rest lets them share a request.
 REST_BETWEEN_READINGS = timedelta(seconds=10)
 
@@ -26,7 +25,7 @@ def _verify(turn: Turn) -> None:
     while turn.has_time():
         if turn.run and turn.run.finished_at:
             turn.load_run()
-        if _publishing_is_behind(turn):
+        if delays.publishing_is_behind(turn.integration):
             with turn.writing():
                 turn.rest(GIVE_WAY_FOR)
         elif not turn.run:
@@ -54,13 +53,3 @@ def _read_due(turn: Turn) -> None:
             turn.recover()
         if not placements.filter(verify_at__lte=timezone.now()).exists():
             turn.rest(REST_BETWEEN_READINGS if page.placements else timedelta(0))
-
-
-def _publishing_is_behind(turn: Turn) -> bool:
-    """Say whether deliveries are queuing up. Those that wait for an outage to end take nothing from the rate limit."""
-    integration = turn.integration
-    late = integration.deliveries.filter(status=DeliveryStatus.PENDING, due_at__lt=timezone.now() - BACKLOG_AGE)
-    # An export's thousands of tables are no more urgent than a verify run.
-    return (
-        late.filter(run_id=None).exists() and integration.lanes.filter(direction=Direction.OUTBOUND, error="").exists()
-    )

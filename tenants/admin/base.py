@@ -145,6 +145,8 @@ class ServiceForm(forms.ModelForm):
     undo someone else's change.
     """
 
+    trial: Any  # Once the form is valid, this is a copy of the instance as it would be saved.
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.add_fields()
@@ -186,7 +188,8 @@ class ServiceForm(forms.ModelForm):
         try:
             with transaction.atomic():
                 check_storable(self.cleaned_data)
-                self.apply(copy.deepcopy(self.instance))
+                self.trial = copy.deepcopy(self.instance)
+                self.apply(self.trial)
                 transaction.set_rollback(True)
         except ValidationError as error:
             by_path = error.message_dict if hasattr(error, "error_dict") else {NON_FIELD_ERRORS: error.messages}

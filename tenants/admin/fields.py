@@ -13,6 +13,8 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 from unfold import widgets
 
+TYPE_IT_AGAIN = "Type it again. Nothing was saved, and a secret is never sent back."
+
 
 def text_field(label: str, help_text: str = "", *, required: bool = False, **attrs: Any) -> forms.CharField:
     widget = widgets.UnfoldAdminTextareaWidget if "rows" in attrs else widgets.UnfoldAdminTextInputWidget
@@ -43,7 +45,7 @@ def ask_for_secrets_again(form: forms.BaseForm) -> None:
     if form.errors:
         for name, field in form.fields.items():
             if is_secret(field) and form.cleaned_data.get(name):
-                form.add_error(name, "Type it again. Nothing was saved, and a secret is never sent back.")
+                form.add_error(name, TYPE_IT_AGAIN)
 
 
 class LinesField(forms.CharField):

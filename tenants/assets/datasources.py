@@ -13,7 +13,7 @@ from tenants import bulk, validity
 from tenants.assets import catalog_settings, naming
 from tenants.assets.models import AssetLink, DataAsset, Datasource, LinkState
 from tenants.assets.namespaces import listed_by, plain_namespace
-from tenants.assets.signals import assets_moved, validity_changed
+from tenants.assets.signals import assets_moved, datasource_renaming, validity_changed
 from tenants.ids import as_id
 from tenants.inputs import Conflict, Input, Label, at_most, line, patched
 
@@ -83,6 +83,8 @@ def save_datasource(datasource: Datasource, changes: object) -> None:
     datasource.name, datasource.type = given.name, given.type
     datasource.config = given.config.model_dump(exclude_none=True)
     _refuse_namespaces_of_others(datasource)
+    if not is_new and old.name != datasource.name:
+        datasource_renaming.send(Datasource, old=old.name, new=datasource.name)
     try:
         datasource.save()
     except IntegrityError:

@@ -2,6 +2,8 @@
 
 from django.dispatch import Signal
 
+# The datasource called `old` is locked, and is about to be stored as `new`.
+datasource_renaming = Signal()
 # `assets` are about to be created or renamed, and `links` to be set by hand. A receiver may raise ValidationError.
 assets_proposed = Signal()
 # A person has given the locked `asset` another datasource, env or name, which is about to be stored.

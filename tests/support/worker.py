@@ -28,11 +28,12 @@ class Worker:
 
     def skip_waiting(self):
         """As if every back-off and job poll had come due."""
-        from integrations.models import Delivery, Lane
+        from integrations.models import CatalogIntegration, Delivery, Lane
 
         now = timezone.now()
         Lane.objects.filter(not_before__gt=now).update(not_before=now)
         Lane.objects.filter(poll_at__gt=now).update(poll_at=now)
+        CatalogIntegration.objects.filter(test_at__gt=now).update(test_at=now)
         Delivery.objects.filter(status="pending", due_at__gt=now).update(due_at=now)
 
     def let_the_index_catch_up(self, minutes=1):

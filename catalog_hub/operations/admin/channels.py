@@ -1,19 +1,14 @@
 """Provides what the pages for alerts and for notification rules share."""
 
-from collections.abc import Callable
 from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import HttpRequest
 from unfold.widgets import UnfoldAdminPasswordWidget
 
 from catalog_hub.operations.models import AlertChannel, Channel, Notice, NotificationRule
-from integrations.setup.diagnostics import TestResult
 from tenants.admin.fields import LinesField, switch_field
-from tenants.admission import Busy
 
 NOTICES_SHOWN = 20
 
@@ -43,15 +38,6 @@ class ChannelForm(forms.Form):
         if given.get("remove_webhook"):
             return dict.fromkeys(names)
         return {name: given[name] for name in names if given[name]}
-
-
-def show_test(request: HttpRequest, send: Callable[[], TestResult]) -> None:
-    """Send a test message, and say on the next page how it went."""
-    try:
-        tested = send()
-        (messages.success if tested.ok else messages.error)(request, tested.message)
-    except Busy as busy:
-        messages.error(request, f"{busy} Try again in a moment.")
 
 
 def recent_notices(channel: AlertChannel | NotificationRule) -> QuerySet[Notice]:

@@ -8,12 +8,13 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
-from catalog_hub.operations.admin.channels import ChannelForm, recent_notices, show_test
+from catalog_hub.operations.admin.channels import ChannelForm, recent_notices
 from catalog_hub.operations.models import NotificationRule, TableEvent
 from catalog_hub.operations.notifications import rules
-from tenants.admin.base import ServiceAdmin, ServiceForm
+from integrations.admin.form_tests import TestableAdmin
+from integrations.setup.diagnostics import TestResult
+from tenants.admin.base import ServiceForm
 from tenants.admin.fields import fields_for, switch_field, text_field
-from tenants.admin.links import page_of
 from tenants.admin.site import MenuItem, organization_site
 from tenants.middleware import membership_of
 from tenants.models import ADMINS
@@ -47,12 +48,12 @@ class RuleForm(ServiceForm, ChannelForm):
 
 
 @admin.register(NotificationRule, site=organization_site)
-class RuleAdmin(ServiceAdmin):
+class RuleAdmin(TestableAdmin):
     readers = writers = ADMINS
     menu = MenuItem("Organization", 25, "Notification rules", "campaign")
     form = RuleForm
     list_display = ["name", "enabled", "when", "tables", "goes_to"]
-    buttons = {"test": ADMINS}
+    test_label, test_under_fieldset = "Send a test message", 3
     summary_template = "admin/operations/notices.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[NotificationRule]:
@@ -80,10 +81,10 @@ class RuleAdmin(ServiceAdmin):
         return ", ".join(filter(None, [*rule.emails, owners, rule.webhook_host]))
 
     def summary(self, request: HttpRequest, instance: NotificationRule) -> dict[str, Any]:
-        return {"notices": recent_notices(instance), "test_url": page_of(instance, "test")}
+        return {"notices": recent_notices(instance)}
 
-    def test(self, request: HttpRequest, rule: NotificationRule) -> None:
-        show_test(request, lambda: rules.send_test(rule))
+    def test_form(self, form: RuleForm) -> TestResult:
+        return rules.send_test(form.trial, is_stored=not form.instance._state.adding)
 
     def consequences(self, instance: NotificationRule) -> list[str]:
         lost = ["Its messages that are still waiting are not sent."]

@@ -46,7 +46,7 @@ def send_due(channel_id: UUID) -> None:
 
 def send_test_alert(channel: AlertChannel) -> TestResult:
     if not channel.media:
-        return TestResult(False, "Alerts have nowhere to go yet. Save an e-mail address or a webhook first.")
+        return TestResult(False, "Alerts have nowhere to go yet. Give an e-mail address or a webhook first.")
     return send_test(channel, headline="Alerts will arrive here", url=channel.organization.admin_url("alerts/"))
 
 

@@ -24,23 +24,23 @@ from integrations.models import (
     SyncRun,
 )
 from integrations.setup import diagnostics
+from integrations.sync.worker import delays
 from integrations.sync.worker.runs import directions_of
 from tenants.models import Organization
 from tenants.schemas import inside
 
 FAILING_TOO_LONG = timedelta(hours=1)
-FAILED_POLLS_IN_AN_HOUR = 22  # A change feed's back-off allows about this many polls in an hour.
+FAILED_TRIES_IN_AN_HOUR = 22  # The back-off allows about this many polls, or connection tests, in an hour.
 PARTIAL_RUNS_IN_A_ROW = 3
 REVIEW_EVERY = timedelta(hours=1)
-TEST_EVERY = timedelta(minutes=5)
 
 
 def integrations_to_review() -> list[UUID]:
     """Return the integrations that may need an alert or an all-clear. It costs one query, as it runs often."""
     now = timezone.now()
-    lanes = Lane.objects.filter(integration=OuterRef("id"))
-    newly_failing = Q(watch__trouble_since=None) & Exists(lanes.filter(_alarming(now)))
-    may_have_recovered = Q(watch__trouble_since__isnull=False) & ~Exists(lanes.exclude(error="", poll_error=""))
+    failing_lanes = Lane.objects.filter(integration=OuterRef("id")).exclude(error="", poll_error="")
+    newly_failing = Q(watch__trouble_since=None) & _alarming(now)
+    may_have_recovered = Q(watch__trouble_since__isnull=False, test_at=None) & ~Exists(failing_lanes)
     is_due = Q(watch=None) | Q(watch__review_at__lte=now)
     is_contested = Exists(Placement.objects.filter(integration=OuterRef("id"), finding=Finding.CONTESTED))
     contest_changed = Q(watch__contested_announced=~is_contested)
@@ -70,7 +70,7 @@ def review(integration_id: UUID) -> AlertChannel | None:
 @receiver(post_save, sender=CatalogIntegration)
 def review_soon(instance: CatalogIntegration, update_fields: object, **_: Any) -> None:
     if update_fields is None:  # A person saved the integration, perhaps with a new token.
-        Watch.objects.filter(integration=instance).update(review_at=timezone.now(), test_at=timezone.now())
+        Watch.objects.filter(integration=instance).update(review_at=timezone.now())
 
 
 @receiver(post_save, sender=SyncRun)
@@ -100,41 +100,33 @@ def _watched() -> QuerySet[CatalogIntegration]:
 
 
 def _alarming(now: datetime) -> Q:
-    """Match the lanes that wait for a person, or that have been failing for an hour."""
-    # A full scan that gave up leaves its error until the next one, an hour later, however short the outage was.
+    """Match the integrations that wait for a person, or that have been failing for an hour."""
+    # An error that no probe can clear stays until the next run, an hour later, however short the trouble was.
     failed_again = Q(not_before__gte=F("failing_since") + FAILING_TOO_LONG / 2)
     work = ~Q(error="") & (Q(held=True) | (Q(failing_since__lte=now - FAILING_TOO_LONG) & failed_again))
-    polls = ~Q(poll_error="") & (Q(poll_held=True) | Q(poll_failures__gte=FAILED_POLLS_IN_AN_HOUR))
-    return work | polls
+    polls = ~Q(poll_error="") & (Q(poll_held=True) | Q(poll_failures__gte=FAILED_TRIES_IN_AN_HOUR))
+    tests = Q(test_held=True) | Q(test_failures__gte=FAILED_TRIES_IN_AN_HOUR)
+    return tests | Exists(Lane.objects.filter(work | polls, integration=OuterRef("id")))
 
 
 def _review_trouble(integration: CatalogIntegration, watch: Watch, now: datetime) -> bool:
     if watch.trouble_since:
-        has_recovered = _has_recovered(integration, watch, now)
+        has_recovered = _has_recovered(integration, watch.trouble_since)
         return has_recovered and _announce(watch, "trouble_since", None, f"{integration} is working again")
-    lane = integration.lanes.filter(_alarming(now)).order_by("-held", "-poll_held").first()
-    if lane is None:
+    trouble = integration.trouble
+    if not (trouble and CatalogIntegration.objects.filter(_alarming(now), id=integration.id).exists()):
         return False
-    troubles = dict(lane.troubles())
-    if reason := troubles.get(IntegrationState.NEEDS_ATTENTION):
-        return _announce(watch, "trouble_since", now, f"{integration} needs attention", reason)
-    headline = f"{integration} has been failing for an hour"
-    return _announce(watch, "trouble_since", now, headline, lane.error or lane.poll_error)
+    needs_person = trouble.state == IntegrationState.NEEDS_ATTENTION
+    headline = f"{integration} {'needs attention' if needs_person else 'has been failing for an hour'}"
+    return _announce(watch, "trouble_since", now, headline, f"{trouble.error} {delays.advice_on(integration)}")
 
 
-def _has_recovered(integration: CatalogIntegration, watch: Watch, now: datetime) -> bool:
-    """Return whether something has worked since the alert. Having no error is not enough, as saving clears errors."""
-    assert watch.trouble_since
-    lanes = list(integration.lanes.all())
-    if any(lane.error or lane.poll_error for lane in lanes):
+def _has_recovered(integration: CatalogIntegration, since: datetime) -> bool:
+    """Return whether something has worked since the alert. Saving clears errors, but it leaves a test to be made."""
+    if integration.trouble or integration.test_at:
         return False
-    is_delivering = any(lane.succeeded_at and lane.succeeded_at > watch.trouble_since for lane in lanes)
-    if not is_delivering and integration.deliveries.filter(status=DeliveryStatus.PENDING).exists():
-        return False
-    if is_delivering or (integration.last_synced_at and integration.last_synced_at > watch.trouble_since):
-        return True
-    may_test = Watch.objects.filter(pk=watch.pk, test_at__lte=now).update(test_at=now + TEST_EVERY)
-    return bool(may_test) and diagnostics.test_connection(integration, {}).ok
+    is_delivering = integration.lanes.filter(succeeded_at__gt=since).exists()
+    return is_delivering or not integration.deliveries.filter(status=DeliveryStatus.PENDING).exists()
 
 
 def _review_partial_runs(integration: CatalogIntegration, watch: Watch) -> bool:

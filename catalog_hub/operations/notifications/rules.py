@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models.signals import pre_save
 from django.dispatch import receiver
 from pydantic import Field
 
@@ -13,8 +12,9 @@ from catalog_hub.operations.alerts import channels, sending
 from catalog_hub.operations.models import NotificationRule, TableEvent
 from integrations.setup.diagnostics import TestResult
 from tenants.assets.datasources import Datasources, Env
-from tenants.assets.models import DataAsset, Datasource
+from tenants.assets.models import DataAsset
 from tenants.assets.naming import MAX_NAME_LENGTH, fold
+from tenants.assets.signals import datasource_renaming
 from tenants.ids import as_id
 from tenants.inputs import Email, Input, Label, SingleLine, at_most, line, patched
 from tenants.schemas import current_organization
@@ -61,10 +61,11 @@ def save_rule(rule: NotificationRule, changes: object) -> None:
     rule.save()
 
 
-def send_test(rule: NotificationRule) -> TestResult:
+def send_test(rule: NotificationRule, *, is_stored: bool = True) -> TestResult:
     if not rule.media:
         return TestResult(False, "A test goes to the rule's own addresses and webhook, and it has neither.")
-    url = rule.organization.admin_url(f"operations/notificationrule/{rule.id}/change/")
+    page = f"{rule.id}/change/" if is_stored else ""
+    url = rule.organization.admin_url(f"operations/notificationrule/{page}")
     return sending.send_test(rule, headline=f"The notifications of {rule} will arrive here", url=url, assets=[])
 
 
@@ -85,11 +86,10 @@ def _fits(asset: DataAsset, key: str, wanted: str) -> bool:
             return fold(wanted) == fold(getattr(asset, key))
 
 
-@receiver(pre_save, sender=Datasource)
-def follow_renamed_datasource(instance: Datasource, **_: Any) -> None:
+@receiver(datasource_renaming)
+def follow_renamed_datasource(old: str, new: str, **_: Any) -> None:
     """Put a datasource's new name into the rules that have its old one, which would otherwise fall silent."""
-    if old := Datasource.objects.filter(id=instance.id).exclude(name=instance.name).first():
-        naming_it = current_organization().notification_rules.filter(filter__datasource=old.name)
-        for rule in naming_it.select_for_update(no_key=True):
-            rule.filter["datasource"] = instance.name
-            rule.save(update_fields=["filter"])
+    naming_it = current_organization().notification_rules.filter(filter__datasource=old)
+    for rule in naming_it.select_for_update(no_key=True):
+        rule.filter["datasource"] = new
+        rule.save(update_fields=["filter"])

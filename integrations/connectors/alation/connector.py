@@ -102,10 +102,12 @@ class Alation(Publisher, Verifier, Discoverer, Exporter, Checker, Connector[Alat
         ds_ids = sorted(set(filter(None, map(ds_id_of, self.context.sources))))
         if not ds_ids:
             self.client.page(SCHEMAS, "limit=1")
-        notes = [f"No schema of data source {id} can be seen." for id in ds_ids if not self._sees_schemas(id)]
+        unseen = [f"No schema of data source {id} can be seen." for id in ds_ids if not self._sees_schemas(id)]
+        for warning in (*unseen, *self.warnings()):
+            self.context.journal.warning(warning)
         if expires_at := self.credentials_expire_at():
-            notes.append(f"The refresh token expires on {expires_at:%Y-%m-%d}.")
-        return " ".join(["Connected to Alation.", *notes, *self.warnings()])
+            return f"Connected to Alation. The refresh token expires on {expires_at:%Y-%m-%d}."
+        return "Connected to Alation."
 
     def covers(self, table: Table) -> bool:
         """Say whether the asset's name is in the scope, or its catalog_obj_id may be. The export checks the latter."""

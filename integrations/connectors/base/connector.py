@@ -221,6 +221,9 @@ class Connector(ABC, Generic[S]):
     # These declare the optional keys that it adds to a datasource's `config`, and to an asset's `config.catalog`.
     datasource_settings: ClassVar[type[Strict]] = Strict
     asset_settings: ClassVar[type[AssetSettings]] = AssetSettings
+    # These settings name a datasource, and follow its rename. A dotted path leads through lists, as in
+    # "scope.datasource". One that ends at a mapping means its keys.
+    datasource_references: ClassVar[Sequence[str]] = ()
     endpoint_help: ClassVar[str] = ""  # This is the endpoint's help text. Leave it empty to take no endpoint.
     # These lay out the admin's form by the names of settings and secrets. The sign-in fields go beside the endpoint,
     # and each section is folded away under its title.
@@ -316,7 +319,10 @@ class Connector(ABC, Generic[S]):
 
     @abstractmethod
     def test(self) -> str:
-        """Make an authenticated call, and return a sentence on what it showed. Raise a CatalogError if it fails."""
+        """Make an authenticated call, and return a sentence on what it showed. Raise a CatalogError if it fails.
+
+        Give `journal.warning` whatever is amiss but does not fail the test. A worker calls this too, so write nothing.
+        """
 
     def covers(self, table: Table) -> bool:
         """Say whether this table is in the integration's scope. Nothing outside the scope is read or written."""

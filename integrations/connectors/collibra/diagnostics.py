@@ -28,7 +28,9 @@ def diagnose(collibra: Instance) -> str:
     notes = [f"Connected to Collibra as {user.get('userName') or user['id']}."]
     if mapped := collibra.attributes.mapped:
         notes.append(f"Found {len(mapped)} of {len(settings.mapped_attributes)} mapped attributes.")
-    return " ".join([*notes, *_warnings(collibra)])
+    for warning in _warnings(collibra):
+        collibra.journal.warning(warning)
+    return " ".join(notes)
 
 
 def _warnings(collibra: Instance) -> Iterator[str]:

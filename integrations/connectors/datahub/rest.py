@@ -43,7 +43,9 @@ class RestSink(Sink):
         return self.settings.mode.startswith("ASYNC")
 
     def test(self) -> list[str]:
-        return privileges.warnings(self.client)
+        for warning in privileges.warnings(self.client):
+            self.client.context.journal.warning(warning)
+        return []
 
     def _write_batch(self, batch: list[Encoded]) -> bool:
         """Send a batch, and return False if the server may lack the batch action.

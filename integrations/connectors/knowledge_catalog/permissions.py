@@ -55,7 +55,8 @@ def check_permissions(session: ExportSession, table_projects: Sequence[str]) -> 
         advice = "" if table_projects else " If the tables are in other projects, list those in project_ids."
         raise NeedsPerson(f"Signed in as {account}, which lacks these permissions {listed}.{advice}")
     if untested:
-        return f"Signed in as {account}. Google would not say which permissions it has in {', '.join(untested)}."
+        session.journal.warning(f"Google would not say which permissions it has in {', '.join(untested)}.")
+        return f"Signed in as {account}."
     return f"Signed in as {account}, which has the permissions that it needs in {', '.join(needed)}."
 
 

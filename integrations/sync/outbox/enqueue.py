@@ -6,7 +6,7 @@ from typing import Literal
 from uuid import UUID
 
 from django.db import connection, transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from more_itertools import chunked
 
@@ -54,20 +54,22 @@ def queue(
     now = timezone.now()
     for chunk in chunked(subjects, ROWS_IN_AN_INSERT):
         if kind in (DeliveryKind.STANDING, DeliveryKind.METADATA):
-            _supersede_untried(integration, kind, [asset_id for asset_id, _, _ in chunk], now)
+            _supersede_earlier(integration, kind, [asset_id for asset_id, _, _ in chunk], now)
         common = {"integration_id": integration.id, "kind": kind, "run_id": run_id, "due_at": now, "created_at": now}
         bulk.insert([Delivery(asset_id=id, asset_name=name, subject_id=of, **common) for id, name, of in chunk])
         wake(integration.id, Direction.OUTBOUND)
 
 
-def _supersede_untried(
+def _supersede_earlier(
     integration: CatalogIntegration, kind: DeliveryKind, asset_ids: list[UUID], now: datetime
 ) -> None:
-    """Supersede the waiting deliveries of this kind. One that was tried stays: it may have been applied."""
-    untried = integration.deliveries.filter(
-        asset_id__in=asset_ids, kind=kind, status=DeliveryStatus.PENDING, attempts=0, run_id=None
-    )
-    unlocked = untried.select_for_update(skip_locked=True, of=["self"]).values("id")
+    """Supersede the deliveries that a new one stands for. One that was tried waits on: it may have been applied."""
+    connector = integration.connector_class
+    covers_results = kind == DeliveryKind.STANDING and issubclass(connector, Publisher) and not connector.keeps_history
+    untried = Q(status=DeliveryStatus.PENDING, kind=kind, attempts=0, run_id=None)
+    unmatched = Q(status=DeliveryStatus.UNMATCHED, kind__in=[kind, DeliveryKind.RESULT] if covers_results else [kind])
+    earlier = integration.deliveries.filter(untried | unmatched, asset_id__in=asset_ids)
+    unlocked = earlier.select_for_update(skip_locked=True, of=["self"]).values("id")
     Delivery.objects.filter(id__in=unlocked).update(status=DeliveryStatus.SUPERSEDED, finished_at=now)
 
 
@@ -164,5 +166,11 @@ def replay(integration: CatalogIntegration, options: object) -> int:
     deliveries = integration.deliveries.filter(status__in=statuses)
     count = send_again(integration, deliveries.filter(created_at__gte=given.since) if given.since else deliveries)
     if given.scope == "all" and not given.since and Capability.PUBLISH in integration.capabilities:
-        queue_standings(integration)
+        waiting = integration.deliveries.filter(
+            asset_id=OuterRef("id"), kind=DeliveryKind.STANDING, status=DeliveryStatus.PENDING, handle__isnull=True
+        )
+        lacking = DataAsset.objects.filter(~Exists(waiting)).exclude(standing_at=None)
+        subjects = [(id, name, None) for id, name in lacking.values_list("id", "name")]
+        queue(integration, DeliveryKind.STANDING, subjects)
+        count += len(subjects)
     return count

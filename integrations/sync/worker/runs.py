@@ -6,7 +6,7 @@ from django.utils import timezone
 from pydantic import Field
 
 from integrations.connection.log import IntegrationLog
-from integrations.connectors.base import Capability
+from integrations.connectors.base import Capability, Discoverer
 from integrations.models import CatalogIntegration, Direction, Health, Lane, RunStatus, SyncRun
 from integrations.sync import retry_policy
 from integrations.sync.worker.wakeup import wake
@@ -88,6 +88,10 @@ def finish(run: SyncRun, log: IntegrationLog, failure: str = "") -> None:
     run.started_at = run.started_at or run.finished_at
     counts = ", ".join(f"{amount:,} {name}" for name, amount in run.counts.items())
     log.info(f"{run} {run.status}: {counts}. {run.error}".strip())
+    # A catalog that is only written to has no full scan, so its exports are its syncs.
+    is_sync = run.direction == Direction.OUTBOUND and not issubclass(run.integration.connector_class, Discoverer)
+    if is_sync and run.status == RunStatus.SUCCEEDED and not run.dry_run:
+        CatalogIntegration.objects.filter(id=run.integration_id).update(last_synced_at=run.finished_at)
     run.scratch.all().delete()
     for old in run.integration.runs.exclude(finished_at=None).order_by("-id")[RUNS_WITH_LOGS - 1 : RUNS_WITH_LOGS + 4]:
         old.logs.all().delete()

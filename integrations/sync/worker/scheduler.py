@@ -5,7 +5,7 @@ from functools import cache
 
 from django.db.models import DateTimeField, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.expressions import Case
-from django.db.models.functions import Coalesce, Greatest, Now
+from django.db.models.functions import Coalesce, Greatest, Least, Now
 from django.utils import timezone
 
 from integrations.connectors.base import Capability
@@ -27,7 +27,7 @@ HORIZON = timedelta(seconds=5)
 
 
 def lanes_with_work() -> QuerySet[Lane]:
-    """Return the free lanes that have work, each with its `due_at`, in one statement for all organizations."""
+    """Return the free lanes that have work or need a probe, each with its `due_at`, in one statement for the hub."""
     return _query().all()
 
 
@@ -42,14 +42,16 @@ def _query() -> QuerySet[Lane]:
         direction=OuterRef("direction"),
         finished_at=None,
     )
+    next_reading = Subquery(to_verify.order_by("verify_at").values("verify_at")[:1])
+    probe_at = Case(When(~Q(error=""), probed=False, then=Now()), output_field=DateTimeField())
     work_at = Case(
         When(Exists(runs_to_advance), then=Now()),
-        When(follows=True, then="poll_at"),
-        When(direction=Direction.VERIFY, then=Subquery(to_verify.order_by("verify_at").values("verify_at")[:1])),
-        When(direction=Direction.INBOUND, then=None),
+        When(follows=True, then=Least("poll_at", probe_at)),
+        When(direction=Direction.VERIFY, then=Least(next_reading, probe_at, "integration__test_at")),
+        When(direction=Direction.INBOUND, then=probe_at),
         When(integration__relink_after__isnull=False, then=Now()),
         When(integration__deleting=True, then=Coalesce(Subquery(next_delivery), Now())),
-        default=Subquery(next_delivery),
+        default=Coalesce(Subquery(next_delivery), probe_at),
         output_field=DateTimeField(),
     )
     return (

@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
+from http import HTTPStatus
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -15,12 +17,15 @@ from integrations.connection.log import IntegrationLog, as_catalog_error
 from integrations.connectors.base import CatalogError, Connector, Pause, TooManyErrors
 from integrations.models import Direction, Health, Lane, SyncRun
 from integrations.sync import retry_policy
-from integrations.sync.worker import leases, runs, scheduler
+from integrations.sync.worker import leases, probes, runs, scheduler
 from integrations.sync.worker.run_report import RunReport
 from tenants.schemas import inside
 
 TURN_SECONDS = 3
-LANE_FIELDS = (*Lane.HEALTH_FIELDS, "refusals", "circuit_open", "failing_since", "succeeded_at", "cursor")
+LANE_FIELDS = (
+    *Lane.HEALTH_FIELDS, "refusals", "circuit_open", "failing_since", "succeeded_at", "probed", "test_fails_too",
+    "cursor",
+)  # fmt: skip
 
 T = TypeVar("T")
 
@@ -85,6 +90,8 @@ class Turn:
     def recover(self) -> None:
         """Clear the lane's error, since the catalog has answered."""
         self.lane.health, self.lane.failing_since = Health(self.lane.not_before), None
+        if self.integration.test_at:
+            transaction.on_commit(partial(probes.note_success, self.integration))
 
     def back_off(self, error: CatalogError, at_most: timedelta = timedelta.max) -> None:
         """Make the lane wait after an error, and fail its run if that has no retries left."""
@@ -94,6 +101,10 @@ class Turn:
             self.log.debug(str(error))
             return
         lane.circuit_open, lane.failing_since = isinstance(error, TooManyErrors), lane.failing_since or now
+        lane.probed = False
+        lane.test_fails_too = error.status == HTTPStatus.UNAUTHORIZED or retry_policy.is_met_by_test(
+            lane.health, self.integration.test_health
+        )
         self.log.info(f"{lane.error} Next try in {(lane.not_before - now).total_seconds():.0f} s.")
         if self.run:
             runs.fail_run_if_retries_exhausted(self.run, self.log, lane.health)
@@ -117,6 +128,9 @@ def run_turn(integration_id: UUID, direction: Direction, work: Callable[[Turn], 
 
 def _work(turn: Turn, work: Callable[[Turn], None]) -> None:
     if not turn.integration.enabled:
+        return
+    if probes.is_due(turn.lane):
+        probes.probe_stored_settings(turn.integration)
         return
     turn.load_run()
     try:

@@ -90,11 +90,13 @@ def test_with_nothing_to_send_a_connection_test_decides_the_all_clear(
     watch()
     api.change(path, auth_token="still-the-wrong-one")
     watch()
+    worker.drain()
     asked = datahub.count()
     watch()
     assert (webhook.events, datahub.count()) == (["alert"], asked)
 
     api.change(path, auth_token=datahub.token)
+    worker.drain()
     watch()
     assert webhook.events == ["alert", "all_clear"]
 
@@ -130,6 +132,19 @@ def test_one_failed_full_scan_is_no_hour_of_failing_until_the_next_fails_too(
 
     worker.sync(api, datahub_integration)
     watch()
+    assert webhook.events == ["alert"]
+
+
+def test_a_privilege_that_the_test_does_not_try_raises_one_alert_and_no_all_clear(
+    api, webhook, datahub, datahub_integration, worker, watch
+):
+    datahub.fail(403, times=math.inf, containing="scrollAcrossEntities")
+    for _ in range(2):
+        worker.sync(api, datahub_integration)
+        watch()
+        worker.settle()
+        watch()
+
     assert webhook.events == ["alert"]
 
 
@@ -357,12 +372,14 @@ def test_the_admin_page_saves_keeps_tests_and_removes_a_webhook(api):
     admin, page = api.signed_in("technical_admin"), "/o/acme/admin/alerts/"
     with Webhook() as webhook:
         assert b"Not an e-mail address" in admin.post(page, {"emails": "nobody"}).content
+        assert "The test message was sent" in admin.post(f"{page}test/", {"webhook_url": webhook.hook_url}).text
+        assert not AlertChannel.objects.exists()
         admin.post(page, {"webhook_url": webhook.hook_url})
         admin.post(page, {"webhook_url": ""})
         assert b"The test message was sent" in admin.post(f"{page}test/", follow=True).content
         admin.post(page, {"remove_webhook": "on"})
         assert b"nowhere to go" in admin.post(f"{page}test/", follow=True).content
-    assert webhook.events == ["test"]
+    assert webhook.events == ["test", "test"]
 
 
 def test_contested_badges_raise_one_alert_and_show_in_the_metrics(

@@ -93,6 +93,8 @@ def test_bad_rules_are_refused_by_name(api, rule):
 def test_the_admin_adds_changes_tests_and_deletes_a_rule(api, webhook):
     admin, form = api.signed_in("technical_admin"), {"name": "Gold", "enabled": "on", "events": ["failing"]}
     assert "must reach someone" in admin.post(f"{PAGES}add/", form).text
+    tested = admin.post(f"{PAGES}add/", form | {"webhook_url": webhook.hook_url, "_test": "1"})
+    assert ("The test message was sent" in tested.text, api.list(RULES)) == (True, [])
     admin.post(f"{PAGES}add/", form | {"filter__tag": "gold", "webhook_url": webhook.hook_url})
     [rule] = api.list(RULES)
     assert (rule["events"], rule["filter"]) == (["failing"], {"tag": "gold"})
@@ -100,6 +102,6 @@ def test_the_admin_adds_changes_tests_and_deletes_a_rule(api, webhook):
     page = f"{PAGES}{rule['id']}/"
     admin.post(f"{page}change/", form | {"initial-filter__tag": "gold", "filter__domain": "Sales"})
     assert api.list(RULES) == [rule | {"filter": {"domain": "Sales"}}]
-    assert "The test message was sent" in admin.post(f"{page}test/", follow=True).text
+    assert "The test message was sent" in admin.post(f"{page}change/", form | {"_test": "1"}).text
     admin.post(f"{page}delete/", {"post": "yes"})
-    assert (api.list(RULES), webhook.events) == ([], ["test"])
+    assert (api.list(RULES), webhook.events) == ([], ["test", "test"])
