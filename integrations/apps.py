@@ -7,6 +7,7 @@ class IntegrationsConfig(AppConfig):
 
     def ready(self) -> None:
         from integrations.connection import catalog_settings
+        from integrations.setup import references  # noqa: F401
         from integrations.sync import receivers  # noqa: F401
 
         catalog_settings.register_all()

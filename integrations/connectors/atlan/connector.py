@@ -43,6 +43,7 @@ class Atlan(Publisher, Verifier, Discoverer, Checker, Connector[AtlanSettings]):
     settings_class = AtlanSettings
     secrets_class = AtlanSecrets
     endpoint_help = "The address of your instance, such as https://acme.atlan.com."
+    datasource_references = ("connections.datasource",)
     sign_in_fields = ("auth_token", "client_id", "client_secret")
     one_status_per_table = True
 

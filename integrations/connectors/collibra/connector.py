@@ -44,6 +44,7 @@ class Collibra(Publisher, Verifier, Discoverer, Exporter, Connector[CollibraSett
     settings_class = CollibraSettings
     secrets_class = CollibraSecrets
     endpoint_help = "The address of your instance, such as https://acme.collibra.com."
+    datasource_references = ("scope.datasource",)
     sign_in_fields = ("username", "password", "auth_token", "client_id", "client_secret", "oauth_scope")
     form_sections = {"Statuses as tags": ("mapped_statuses",), "Ids of types": ("type_ids",)}
     batch_size = badges_at_a_time = 1000

@@ -25,6 +25,7 @@ class OpenMetadata(base.Publisher, base.Verifier, base.Discoverer, base.Checker,
     label = "OpenMetadata"
     settings_class = OpenMetadataSettings
     secrets_class = OpenMetadataSecrets
+    datasource_references = ("services",)
     endpoint_help = "The address of your server, such as https://openmetadata.example.com."
     # Each result is a request of its own, so a larger batch would only tie one table's fate to another's.
     batch_size = 1
