@@ -1,5 +1,6 @@
 """Serves the page that imports a DataHub recipe, or Okera's files for Collibra or Alation."""
 
+import hashlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, QueryDict
 from unfold import widgets
 
-from integrations.connectors.base import ConfigVariable
+from integrations.connectors.base import ConfigFile, ConfigVariable
 from integrations.setup import config_import
 from tenants.admin.site import MenuItem, organization_site
 from tenants.assets.models import Datasource
@@ -73,11 +74,20 @@ def import_config(request: HttpRequest) -> HttpResponse:
             files = config_import.read_uploads(request.FILES.getlist("files"))
             variables = context["variables"] = VariablesForm(config_import.variables_in(files), request.POST)
             if variables.was_shown():
-                organization, datasource = membership_of(request).organization, request.POST.get("datasource", "")
-                context["imported"] = config_import.import_config(organization, files, datasource, variables.values())
+                context |= _preview_or_import(request, files, variables.values())
         except ValidationError as error:
             context["problems"] = _problems(error)
     return organization_site.render(request, "admin/integrations/import_config.html", **context)
+
+
+def _preview_or_import(request: HttpRequest, files: list[ConfigFile], variables: dict[str, str]) -> dict[str, Any]:
+    """Import the files only if that does what the person was shown. Otherwise show what it would do."""
+    organization, datasource = membership_of(request).organization, request.POST.get("datasource", "")
+    preview = config_import.import_config(organization, files, datasource, variables, dry_run=True)
+    digest = hashlib.sha256(repr(preview.changes).encode()).hexdigest()
+    if request.POST.get("confirmed") != digest:
+        return {"preview": preview, "digest": digest, "is_outdated": "confirmed" in request.POST}
+    return {"imported": config_import.import_config(organization, files, datasource, variables)}
 
 
 def _problems(error: ValidationError) -> list[str]:

@@ -13,6 +13,7 @@ from rest_framework.response import Response
 
 from integrations.api.integrations import IntegrationSerializer
 from integrations.setup import config_import
+from integrations.setup.differences import Difference
 from tenants.api.base import OrganizationViewSet
 
 
@@ -22,10 +23,19 @@ class ConfigFilesSerializer(serializers.Serializer[Any]):
     variables = serializers.JSONField(
         required=False, binary=True, help_text="A JSON object with the value of each ${VARIABLE} in a recipe."
     )
+    dry_run = serializers.BooleanField(default=False, help_text="Only say what would change.")
+
+
+class DifferenceSerializer(serializers.Serializer[Difference]):
+    kind = serializers.CharField()
+    setting = serializers.CharField()
+    old = serializers.JSONField(allow_null=True, help_text="A secret's value is never given.")
+    new = serializers.JSONField(allow_null=True)
 
 
 class ImportedSerializer(serializers.Serializer[config_import.Imported]):
     integrations = IntegrationSerializer(many=True)
+    changes = DifferenceSerializer(many=True)
     warnings = serializers.ListField(child=serializers.CharField())
 
 
@@ -41,10 +51,17 @@ class ConfigImportViewSet(OrganizationViewSet):
         if unknown := {*request.POST, *request.FILES} - ConfigFilesSerializer().fields.keys():
             raise serializers.ValidationError({name: ["Unknown field."] for name in sorted(unknown)})
         files = config_import.read_uploads(request.FILES.getlist("files"))
-        datasource = request.POST.get("datasource", "")
-        imported = config_import.import_config(self.organization, files, datasource, _variables(request))
-        code = status.HTTP_201_CREATED if imported.created else status.HTTP_200_OK
+        datasource, variables, dry_run = request.POST.get("datasource", ""), _variables(request), _is_dry_run(request)
+        imported = config_import.import_config(self.organization, files, datasource, variables, dry_run=dry_run)
+        code = status.HTTP_201_CREATED if imported.created and not dry_run else status.HTTP_200_OK
         return Response(ImportedSerializer(imported).data, status=code)
+
+
+def _is_dry_run(request: Request) -> bool:
+    try:
+        return serializers.BooleanField().to_internal_value(request.POST.get("dry_run", "false"))
+    except serializers.ValidationError as error:
+        raise serializers.ValidationError({"dry_run": error.detail}) from None
 
 
 def _variables(request: Request) -> dict[str, str] | None:

@@ -1,6 +1,7 @@
 """Sets integrations up from other tools' configuration files. It never opens a path that such a file names."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from integrations.connectors.base.connector import ConfigFile, ConfigVariable, C
 from integrations.models import CatalogIntegration
 from integrations.setup.destinations import save_imported
 from integrations.setup.diagnostics import warnings_of
+from integrations.setup.differences import Difference, differences
 from integrations.setup.yaml_files import MAX_FILE_BYTES, read_config_file
 from tenants.assets.datasources import Datasources
 from tenants.inputs import check_storable
@@ -29,6 +31,7 @@ KNOWN_FILES = "a DataHub recipe, or Okera's config.yaml with its assets.yaml or 
 class Imported:
     integrations: list[CatalogIntegration] = field(default_factory=list)
     created: list[CatalogIntegration] = field(default_factory=list)
+    changes: list[Difference] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -56,10 +59,13 @@ def import_config(
     files: Sequence[ConfigFile],
     datasource: str = "",
     variables: Mapping[str, str] | None = None,
+    *,
+    dry_run: bool = False,
 ) -> Imported:
     """Create or update every integration that the files describe, or none. Settings that they leave out stay.
 
     `variables` are the sender's values for the files' variables. Without them, a setting that uses one is left out.
+    A dry run is rolled back.
     """
     if variables is not None:
         _check_variables(variables)
@@ -71,6 +77,7 @@ def import_config(
     with transaction.atomic():
         for _, connector in sorted(connectors().items()):
             _import_for(connector, organization, files, datasource, imported)
+        transaction.set_rollback(dry_run)
     if not imported.integrations:
         raise ValidationError({"files": f"No settings were found in {', '.join(unrecognized)}. Send {KNOWN_FILES}."})
     imported.warnings = list(dict.fromkeys(imported.warnings))
@@ -113,15 +120,17 @@ def _import_for(
     if config is None:
         return
     integration = organization.integrations.filter(kind=connector.kind).first()
+    old = deepcopy(integration)
     if integration is None:
         integration = CatalogIntegration(organization=organization)
         imported.created.append(integration)
     try:
-        removals = save_imported(integration, {"kind": connector.kind, **config.changes})
+        notes = save_imported(integration, {"kind": connector.kind, **config.changes})
     except ValidationError as error:
         if config.warnings and hasattr(error, "error_dict"):  # A key that was left out is often the cause.
             errors = error.message_dict
             raise type(error)({**errors, "files": [*errors.get("files", []), *config.warnings]}) from None
         raise
     imported.integrations.append(integration)
-    imported.warnings += [*config.warnings, *removals, *warnings_of(integration)]
+    imported.changes += differences(old, integration)
+    imported.warnings += [*config.warnings, *notes, *warnings_of(integration)]

@@ -26,6 +26,7 @@ def add_commands(subparsers: Any) -> None:
     )
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help=f"by default $CONF, else ./{CONFIG}")
     parser.add_argument("--datasource", metavar="NAME", help="for Collibra's scope, if the hub has several")
+    parser.add_argument("--dry-run", action="store_true", help="only say what would change")
     parser.add_argument("--json", action="store_true", help="print the hub's reply")
     parser.set_defaults(run=_import_config)
 
@@ -37,6 +38,7 @@ def _import_config(options: argparse.Namespace) -> None:
     files, warnings = okera.add_local_files([okera.LocalFile(path) for path in paths])
     variables = recipes.variables_of(files)
     fields = {"datasource": options.datasource, "variables": None if variables is None else json.dumps(variables)}
+    fields["dry_run"] = "true" if options.dry_run else None
     reply = Api().upload("catalog-integrations/import", [file.document for file in files], fields).body
     reply["warnings"] = [*warnings, *reply["warnings"]]
     if options.json:
@@ -45,9 +47,19 @@ def _import_config(options: argparse.Namespace) -> None:
     for warning in reply["warnings"]:
         output.warn(warning)
     output.say(f"Read {', '.join(str(file.path) for file in files)}.")
+    if options.dry_run:
+        _show_changes(reply["changes"])
+        return
     for integration in reply["integrations"]:
         where = f", for {integration['endpoint']}" if integration["endpoint"] else ""
         output.say(f"Saved the {integration['kind']} integration{where}.")
+
+
+def _show_changes(changes: list[dict[str, Any]]) -> None:
+    for change in changes:
+        old, new = (json.dumps(change[side], ensure_ascii=False) for side in ("old", "new"))
+        output.say(f"{change['kind']} {change['setting']}: {old} -> {new}")
+    output.say("This was a dry run, so nothing was saved." if changes else "An import would change nothing.")
 
 
 def _default() -> Path:

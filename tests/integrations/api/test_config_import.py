@@ -27,6 +27,10 @@ def send(api, *texts, **fields):
     return api.client.post(f"{api.base}catalog-integrations/import", {"files": uploads(*texts), **fields})
 
 
+def confirmation(page):
+    return {"confirmed": re.search(r'name="confirmed"\s+value="(\w+)"', page)[1]}
+
+
 def test_collibras_files_become_its_settings_and_a_second_import_updates_them(api, warehouse):
     reply = send(api, okera.ASSETS, "\ufeff" + CONFIG.replace("\n", "\r\n"))
 
@@ -109,8 +113,12 @@ def test_the_admins_form_imports_and_shows_faults_and_warnings_as_text(api, ware
 
     broken = admin.post(page, {"files": uploads(okera.RECIPE, "a: b: c")}).content.decode()
     assert ("Nothing was changed" in broken, "file2.yaml, line 1" in broken) == (True, True)
-    files = uploads(okera.RECIPE, CONFIG + "<b>odd: 1\n", okera.ASSETS)
-    done = admin.post(page, {"files": files, "datasource": "warehouse"}).content.decode()
+    texts = (okera.RECIPE, CONFIG + "<b>odd: 1\n", okera.ASSETS)
+    shown = admin.post(page, {"files": uploads(*texts), "datasource": "warehouse"}).text
+    assert (shown.count("would be added"), "correct horse" in shown) == (2, False)
+    other = admin.post(page, {"files": uploads(okera.RECIPE), **confirmation(shown)}).text
+    assert ("have changed since you looked" in other, api.list("catalog-integrations")) == (True, [])
+    done = admin.post(page, {"files": uploads(*texts), "datasource": "warehouse", **confirmation(shown)}).text
 
     assert sorted(each["kind"] for each in api.list("catalog-integrations")) == ["collibra", "datahub"]
     assert (done.count("was added"), "&lt;b&gt;odd is not a known key" in done) == (2, True)
@@ -124,9 +132,9 @@ source: {type: postgres, config: {password: "${PG_PASSWORD}"}}
 sink: {type: datahub-rest, config: {server: "${GMS}", token: "${TOKEN}", mode: "${MODE:-sync}"}}
 """
 
-    def post(**values):
+    def post(confirming=None, **values):
         typed = {f"variable-{name}": value for name, value in values.items()}
-        return admin.post(page, {"files": uploads(recipe), **typed}).content.decode()
+        return admin.post(page, {"files": uploads(recipe), **typed, **(confirming or {})}).content.decode()
 
     asked = re.findall(r'type="(\w+)" name="variable-(\w+)"', post())
     assert asked == [("text", "GMS"), ("password", "TOKEN"), ("text", "MODE")]
@@ -134,7 +142,8 @@ sink: {type: datahub-rest, config: {server: "${GMS}", token: "${TOKEN}", mode: "
     assert ("no value was given for GMS" in refused, 'value="typed"' in refused) == (True, True)
     assert not CatalogIntegration.objects.exists()
 
-    done = post(GMS=ENDPOINT, TOKEN="typed", MODE="")
+    values = {"GMS": ENDPOINT, "TOKEN": "typed", "MODE": ""}
+    done = post(confirmation(post(**values)), **values)
 
     saved = CatalogIntegration.objects.get()
     assert (saved.endpoint, saved.config["mode"]) == (ENDPOINT, "SYNC")
@@ -152,6 +161,20 @@ def stored():
 
 def rest_recipe(server, rest=""):
     return f"sink: {{type: datahub-rest, config: {{server: '{server}', {rest}}}}}"
+
+
+def test_a_dry_run_lists_old_and_new_values_but_no_secret(api):
+    send(api, rest_recipe(ENDPOINT, "token: first-token, mode: SYNC"))
+    before = stored()
+
+    reply = send(api, rest_recipe(OTHER, "token: second-token, mode: ASYNC"), dry_run="true")
+
+    assert [(each["setting"], each["old"], each["new"]) for each in reply.json()["changes"]] == [
+        ("endpoint", ENDPOINT, OTHER),
+        ("config.mode", "SYNC", "ASYNC"),
+        ("auth_token", "(a secret)", "(another secret)"),
+    ]
+    assert (reply.status_code, stored(), "-token" in reply.text) == (200, before, False)
 
 
 @pytest.mark.parametrize(
