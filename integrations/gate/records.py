@@ -21,7 +21,8 @@ from integrations.connectors.base.checking import (
 )
 from integrations.gate import same_name
 from integrations.gate.addresses import AssetKey, address_of, addresses_of, asset_keys
-from integrations.gate.judging import MAX_NAMED, HubValidation, Record, Rules, SameName
+from integrations.gate.evidence import HubValidation, Record, SameName
+from integrations.gate.judging import MAX_NAMED, Rules
 from integrations.gate.same_name import Spelling
 from integrations.gate.targets import Target
 from integrations.gate.upstream import look_upstream, starts_of

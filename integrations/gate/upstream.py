@@ -5,7 +5,8 @@ from datetime import datetime
 
 from integrations.connectors.base import Table
 from integrations.gate.addresses import address_of, addresses_of, asset_keys
-from integrations.gate.judging import MAX_NAMED, RedTable, Upstream
+from integrations.gate.evidence import RedTable, Upstream
+from integrations.gate.judging import MAX_NAMED
 from integrations.gate.targets import Target
 from tenants.assets.models import DataAsset
 from tenants.lineage import matching

@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from integrations.connectors.base.checking import Assertion, DataChange, DatasetFacts, File, Unanswered
+from integrations.gate.evidence import Record
 from integrations.gate.files import parse_file
-from integrations.gate.judging import Record, Rules, judge
+from integrations.gate.judging import Rules, judge
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 HOUR = timedelta(hours=1)
