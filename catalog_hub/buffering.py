@@ -5,7 +5,7 @@ Django has checked who sends it and how large it may be. Django then starts the 
 """
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing, suppress
 from http import HTTPStatus
@@ -101,22 +101,23 @@ class Buffered:
             return _refuse(error, start_response)
 
     def _answer(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        """Return the reply, for the caller's thread to send. A streamed one needs the database, and is sent here."""
-        writers = []
-
-        def start(*arguments: Any) -> Callable[[bytes], object]:
-            writers.append(start_response(*arguments))
-            return writers[-1]
-
-        reply: Any = self._application(environ, start)
+        """Return the reply, for the caller's thread to send."""
+        reply: Any = self._application(environ, start_response)
+        if isinstance(reply, StreamingHttpResponse):
+            return self._streamed(reply)
         if not isinstance(reply, HttpResponseBase):  # It is a file, or plain bytes.
             return reply
         with closing(reply):
-            if not isinstance(reply, StreamingHttpResponse):
-                return list(reply)
-            for piece in reply:
-                writers[-1](piece)
-        return []
+            return list(reply)
+
+    def _streamed(self, reply: StreamingHttpResponse) -> Iterator[bytes]:
+        """Yield the reply's pieces. Each needs the database, so it is made on whichever of Django's threads is free."""
+        pieces = iter(reply)
+        try:
+            while (piece := self._threads.submit(next, pieces, None).result()) is not None:
+                yield piece
+        finally:
+            self._threads.submit(reply.close).result()
 
 
 def _refuse(error: NotReceived, start_response: StartResponse) -> list[bytes]:

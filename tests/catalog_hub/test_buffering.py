@@ -26,13 +26,15 @@ framings = pytest.mark.parametrize("framing", [{}, CHUNKED], ids=["with a length
 def send(api, warehouse):
     """Return the status, the reply, and how much of the body was taken from the client."""
 
-    def send(body, path="validation-results", method="POST", **environ):
+    def send(body, path="validation-results", method="POST", after_each_piece=lambda: None, **environ):
         client, started, sent = BytesIO(body), [], []
         request = RequestFactory(headers={"Authorization": f"Bearer {api.token}"}).generic(
             method, path if path.startswith("/") else api.base + path, body, "application/json"
         )
         server = {"wsgi.input": client, "wsgi.file_wrapper": FileWrapper, "gunicorn.socket": None}
-        sent += application(request.environ | server | environ, lambda *reply: started.extend(reply) or sent.append)
+        for piece in application(request.environ | server | environ, lambda *reply: started.extend(reply)):
+            sent.append(piece)
+            after_each_piece()
         return int(started[0][:3]), b"".join(sent).decode(), client.tell()
 
     with ThreadPoolExecutor(1) as thread:
@@ -82,8 +84,10 @@ def test_a_full_disk_asks_for_the_body_again(send, monkeypatch):
     assert (status, "disk is full" in reply) == (503, True)
 
 
-def test_a_streamed_reply_is_sent_whole(api, send):
+def test_a_streamed_reply_is_sent_whole_and_holds_no_thread_while_it_is_read(api, send):
     api.record()
-    status, reply, _ = send(b"", "assets?format=csv", "GET")
+    meanwhile = []
 
-    assert (status, "shop.public.orders" in reply) == (200, True)
+    status, reply, _ = send(b"", "assets?format=csv", "GET", lambda: meanwhile.append(send(LARGE.strip())[0]))
+
+    assert (status, "shop.public.orders" in reply, meanwhile) == (200, True, [201, 201])
