@@ -15,7 +15,11 @@ UNFOLD = {
     "SIDEBAR": {"navigation": "catalog_hub.admin.navigation.platform_sidebar"},
     "SHOW_HISTORY": False,
     "SHOW_VIEW_ON_SITE": False,
-    "STYLES": [lambda request: static("catalog_hub/admin.css")],
+    "STYLES": [
+        lambda request: static("catalog_hub/admin.css"),
+        lambda request: static("catalog_hub/accessibility.css"),
+    ],
+    "SCRIPTS": [lambda request: static("catalog_hub/keyboard.js")],
     "COLORS": {
         "primary": {
             "50": "#eff6ff", "100": "#dbeafe", "200": "#bfdbfe", "300": "#93c5fd", "400": "#60a5fa", "500": "#3b82f6",

@@ -26,6 +26,8 @@ async function send(event) {
     show(notice("The upload did not reach the hub. Choose the files again, and retry."));
   } finally {
     buttons.forEach((button) => (button.disabled = false));
+    // A button loses the focus when it is disabled.
+    if (document.activeElement === document.body) event.submitter?.focus({ preventScroll: true });
   }
 }
 
