@@ -126,6 +126,9 @@ def test_a_recipe_is_imported_and_a_broken_one_is_refused_by_line(cli, api, writ
     broken = cli("import-config", write("recipe.yml", okera.RECIPE + "\tmode: SYNC\n"))
     assert (broken.code, "recipe.yml, line 4" in broken.err, api.list("catalog-integrations")) == (1, True, [])
 
+    dry = cli("import-config", "--dry-run", write("recipe.yml", okera.RECIPE))
+    assert ('datahub auth_token: null -> "(a secret)"' in dry.out, api.list("catalog-integrations")) == (True, [])
+
     assert cli("import-config", write("recipe.yml", okera.RECIPE)).code == 0
     assert secrets() == {"auth_token": "datahub-token"}
 

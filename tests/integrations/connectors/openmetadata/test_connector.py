@@ -68,6 +68,9 @@ def test_services_must_name_real_datasources_and_services(api, server, path, war
     assert "`services` names PG, but the services are: pg." in api.post(f"{path}/test").json()["message"]
 
     api.change(f"datasources/{warehouse['id']}", name="dwh")
+    assert (api.read(path)["config"]["services"], api.read(path)["warnings"]) == ({"dwh": "PG"}, [])
+
+    api.delete(f"datasources/{warehouse['id']}")
     assert "no datasource is called that any more" in api.read(path)["warnings"][0]
 
 
