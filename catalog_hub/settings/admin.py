@@ -24,7 +24,8 @@ UNFOLD = {
         "primary": {
             "50": "#eff6ff", "100": "#dbeafe", "200": "#bfdbfe", "300": "#93c5fd", "400": "#60a5fa", "500": "#3b82f6",
             "600": "#2563eb", "700": "#1d4ed8", "800": "#1e40af", "900": "#1e3a8a", "950": "#172554",
-        }
+        },
+        "font": {"subtle-light": "#616978"},  # Unfold's own has a contrast below 4.5:1 on its gray panels.
     },
 }  # fmt: skip
 
