@@ -84,11 +84,11 @@ def _show_badges(catalogs: dict[str, Any]) -> None:
     if not catalogs:
         output.say("No catalog is connected, so there is no badge.")
         return
-    rows = [
-        [kind, badge["reason"] or "Up to date.", _minute(badge["last_delivered_at"]), badge["url"] or badge["id"]]
-        for kind, badge in catalogs.items()
-    ]
-    output.show_table(["catalog", "badge", "sent (UTC)", "where"], rows)
+    for kind, badge in catalogs.items():
+        output.say(f"Badge in {kind}: {badge['reason'] or 'Up to date.'}")
+        if where := badge["url"] or badge["id"]:
+            output.say(f"  Where: {where}")
+        output.say(f"  Last sent (UTC): {_minute(badge['last_delivered_at'])}")
 
 
 def _minute(moment: str | None) -> str:

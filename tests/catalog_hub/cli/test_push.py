@@ -104,7 +104,7 @@ def test_a_files_text_cannot_steer_the_terminal(cli, tmp_path):
 def test_status_shows_the_standing_worst_first_and_where_the_badge_is(cli, api, target, datahub_integration, worker):
     cli("push", target, "--datasource", "warehouse")
     waiting = api.asset(ORDERS)["catalogs"]["datahub"]["reason"]
-    assert waiting in cli("status", "warehouse:orders").out
+    assert f"Badge in datahub: {waiting}" in cli("status", "warehouse:orders").out.splitlines()
     worker.drain()
     badge = api.asset(ORDERS)["catalogs"]["datahub"]
 
@@ -112,7 +112,7 @@ def test_status_shows_the_standing_worst_first_and_where_the_badge_is(cli, api, 
 
     assert (done.code, done.out.splitlines()[0]) == (0, f"warehouse:{ORDERS} (PROD): failed")
     assert [(row[0], row[3]) for row in rows(done.out)[3:6]] == [("failed", "c"), ("passed", "a"), ("passed", "b")]
-    assert (badge["url"] or badge["id"]) in done.out
+    assert f"  Where: {badge['url'] or badge['id']}" in done.out.splitlines()
     assert cli("status", badge["id"], "--json").json()["validations"][0]["name"] == "dbt shop"
 
 
