@@ -5,6 +5,7 @@ from pathlib import Path
 from django.apps import apps
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.files.base import ContentFile
 from django.template.loader import render_to_string
 from django.test import Client, override_settings
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
@@ -75,6 +76,8 @@ class Tour:
         yield self.get(f"{assets}?q=nothing&status__exact=failed")
         yield self.post(assets, action="retire_checks", _selected_action=self.asset)
         yield self.post(f"{self.admin}assets/datasource/add/", name="")
+        recipe = f"sink: {{type: datahub-rest, config: {{server: 'http://127.0.0.1:9/{LONG_NAME}'}}}}"
+        yield self.post(f"{self.admin}import-config/", files=ContentFile(recipe.encode(), "recipe.yml"))
         yield self.post(f"{self.admin}tenants/apitoken/add/", name="Airflow", role="reporter", days="30")
 
     def platform(self):
