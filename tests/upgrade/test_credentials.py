@@ -30,7 +30,7 @@ def test_the_gates_log_loses_its_keys_and_nothing_else(api):
         )
     )
 
-    import_module("integrations.gate.migrations.0003_remove_credentials").remove_credentials(apps, None)
+    import_module("integrations.gate.migrations.0002_tries_and_credentials").remove_credentials(apps, None)
 
     assert "SECRET" not in json.dumps(list(GateLog.objects.values_list("names", "datasets", "error")))
     answered, refused, unread = (GateLog.objects.get(id=log.id) for log in logs)
@@ -51,6 +51,6 @@ def test_results_links_lose_their_credentials_and_nothing_else(api, warehouse):
             ValidationResult.objects.filter(id=id).update(url=stored)
 
     with inside(api.organization):
-        import_module("tenants.quality.migrations.0006_remove_credentials").remove_credentials(apps, None)
+        import_module("tenants.quality.migrations.0004_retirements_uploads_and_shares").remove_credentials(apps, None)
 
     assert {result["url"] for result in api.list("validation-results")} == set(links.values())

@@ -8,6 +8,15 @@ def add_verify_lanes(apps: Any, _: Any) -> None:
     Lane.objects.bulk_create(Lane(integration=each, direction="verify") for each in integrations.objects.only("id"))
 
 
+# Knowledge Catalog has only outbound runs, which did not count as a sync.
+DATE_LAST_EXPORTS = """
+UPDATE catalog_integrations SET last_synced_at = (
+    SELECT max(finished_at) FROM integrations_syncrun
+    WHERE integration_id = catalog_integrations.id AND status = 'succeeded' AND NOT dry_run
+) WHERE kind = 'knowledge_catalog'
+"""
+
+
 class Migration(migrations.Migration):
     dependencies = [
         ("integrations", "0002_ordinary_words"),
@@ -113,5 +122,36 @@ class Migration(migrations.Migration):
                 condition=models.Q(("finding", "contested")), fields=["integration"], name="placement_contested"
             ),
         ),
+        migrations.AddField(
+            model_name="catalogintegration",
+            name="test_at",
+            field=models.DateTimeField(editable=False, help_text="When a worker is to test the connection.", null=True),
+        ),
+        migrations.AddField(
+            model_name="catalogintegration",
+            name="test_failures",
+            field=models.IntegerField(default=0, editable=False),
+        ),
+        migrations.AddField(
+            model_name="catalogintegration",
+            name="test_held",
+            field=models.BooleanField(default=False, editable=False),
+        ),
+        migrations.AddField(
+            model_name="catalogintegration",
+            name="test_error",
+            field=models.TextField(blank=True, editable=False),
+        ),
+        migrations.AddField(
+            model_name="lane",
+            name="probed",
+            field=models.BooleanField(default=False, help_text="It has no work, and the connection was tested since."),
+        ),
+        migrations.AddField(
+            model_name="lane",
+            name="test_fails_too",
+            field=models.BooleanField(default=False, help_text="The connection test meets its error too."),
+        ),
+        migrations.RunSQL(DATE_LAST_EXPORTS, migrations.RunSQL.noop),
         migrations.RunPython(add_verify_lanes),
     ]

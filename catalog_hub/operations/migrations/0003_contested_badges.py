@@ -12,4 +12,8 @@ class Migration(migrations.Migration):
             name="contested_announced",
             field=models.BooleanField(default=False),
         ),
+        migrations.RemoveField(
+            model_name="watch",
+            name="test_at",
+        ),
     ]

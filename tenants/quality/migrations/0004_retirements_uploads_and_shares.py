@@ -2,9 +2,26 @@ import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
+from more_itertools import chunked
 
 import tenants.fields
 import tenants.ids
+from tenants.redaction import link_without_credentials
+
+AT_A_TIME = 1000
+
+
+def remove_credentials(apps, schema_editor):
+    """Remove the passwords and secret parameters that release 0.1.0 stored in results' links."""
+    Result = apps.get_model("quality", "ValidationResult")
+    suspect = Result.objects.filter(url__regex="[@=]").values_list("id", "url")
+    changed = (
+        Result(id=id, url=clean)
+        for id, url in suspect.iterator(AT_A_TIME)
+        if (clean := link_without_credentials(url)) != url
+    )
+    for results in chunked(changed, AT_A_TIME):
+        Result.objects.bulk_update(results, ["url"])
 
 
 class Migration(migrations.Migration):
@@ -94,4 +111,34 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE, related_name="retirements", to="assets.dataasset"
             ),
         ),
+        migrations.AlterField(
+            model_name="assetevent",
+            name="type",
+            field=models.CharField(
+                choices=[
+                    ("status_changed", "Status Changed"),
+                    ("check_retired", "Check Retired"),
+                    ("check_restored", "Check Restored"),
+                    ("failure_replaced", "Failure Replaced"),
+                    ("failure_kept", "Failure Kept"),
+                    ("abandoned", "Abandoned"),
+                    ("abandonment_cleared", "Abandonment Cleared"),
+                    ("renamed", "Renamed"),
+                    ("merged", "Merged"),
+                    ("waiver_started", "Waiver Started"),
+                    ("waiver_ended", "Waiver Ended"),
+                    ("validity_changed", "Validity Changed"),
+                    ("badge_repaired", "Badge Repaired"),
+                ],
+                max_length=30,
+            ),
+        ),
+        migrations.AddField(
+            model_name="validation",
+            name="share",
+            field=tenants.fields.LargeJSONField(
+                help_text="What its checks last added up to. Clear it if you change the history.", null=True
+            ),
+        ),
+        migrations.RunPython(remove_credentials, migrations.RunPython.noop),
     ]
