@@ -98,7 +98,7 @@ def test_switching_modes_cleans_up(api, path, datahub, worker, reply_is_lost):
 
 
 def test_a_table_with_more_checks_than_the_badge_reads_gets_one_assertion(api, datahub, worker, monkeypatch):
-    monkeypatch.setattr("integrations.connectors.datahub.publish.MAX_COUNTED_ASSERTIONS", 2)
+    monkeypatch.setattr("integrations.connectors.datahub.assertions.MAX_COUNTED_ASSERTIONS", 2)
     seen = []
     for columns in ("ab", "abc", "ac"):
         api.record(checks={column: "failed" if column == "c" else "passed" for column in columns})
