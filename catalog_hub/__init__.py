@@ -3,4 +3,4 @@
 Importing this package loads nothing else, so that the client commands start at once.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
