@@ -76,7 +76,7 @@ class Tour:
         yield self.get(f"{assets}?q=nothing&status__exact=failed")
         yield self.post(assets, action="retire_checks", _selected_action=self.asset)
         yield self.post(f"{self.admin}assets/datasource/add/", name="")
-        recipe = f"sink: {{type: datahub-rest, config: {{server: 'http://127.0.0.1:9/{LONG_NAME}'}}}}"
+        recipe = f"sink: {{type: datahub-rest, config: {{token: t, server: 'http://127.0.0.1:9/{LONG_NAME}'}}}}"
         yield self.post(f"{self.admin}import-config/", files=ContentFile(recipe.encode(), "recipe.yml"))
         yield self.post(f"{self.admin}tenants/apitoken/add/", name="Airflow", role="reporter", days="30")
 
