@@ -27,6 +27,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                     _checked_addresses.add(self._address)
             self._session = claim_session(connection)
             self._trigram_schema = trigram_schema(connection)
+            connection.execute("SET jit = off")  # Compiling one of the hub's queries takes longer than running it.
         except BaseException:
             connection.close()
             raise

@@ -54,7 +54,6 @@ class PrivatePostgres:
             "port=5432",
             "max_connections=200",
             "max_locks_per_transaction=256",  # A backup locks every table of every organization.
-            "jit=off",
             "log_checkpoints=off",
             "log_min_error_statement=fatal",
             *self.options,

@@ -113,9 +113,8 @@ def load_steps(
         "limit": limit,
     }
     with transaction.atomic(), connection.cursor() as cursor:
-        # Where most catalog ids are empty, PostgreSQL would scan a table for each name. It also overrates the query's
-        # cost, and compiling it would take longer than running it.
-        cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
+        # Where most catalog ids are empty, PostgreSQL would scan a table for each name.
+        cursor.execute("SET LOCAL enable_seqscan = off")
         cursor.execute(_QUERIES[direction], values)
         rows = cursor.fetchall()
         transaction.set_rollback(True)  # This undoes the settings, also within a caller's transaction.

@@ -10,14 +10,17 @@ class Worker:
     def run_due(self):
         """One turn on each lane that has work due. Returns whether there was any."""
         from integrations import tasks
+        from integrations.models import SyncRun
         from integrations.sync.worker.scheduler import lanes_with_work
 
-        due = [lane for lane in lanes_with_work().order_by("direction") if lane.due_at <= timezone.now()]
+        due = [lane for lane in lanes_with_work() if lane.due_at <= timezone.now()]
+        due.sort(key=lambda lane: lane.direction)
         for lane in due:
             task = {"outbound": tasks.emit_to_catalog, "verify": tasks.verify_badges}.get(lane.direction)
             (task or tasks.run_inbound_for_integration)(str(lane.integration_id))
+        runs = SyncRun.objects.filter(finished_at=None)
         # A lane that follows changes always has work, so only its runs count.
-        return any(not lane.follows or lane.integration.runs.filter(finished_at=None).exists() for lane in due)
+        return any(not lane.only_polls or runs.filter(integration=lane.integration_id).exists() for lane in due)
 
     def drain(self):
         """Until nothing is due now. What is backing off or waiting stays so."""

@@ -2,7 +2,10 @@
 
 from datetime import datetime, timedelta
 from functools import cache
+from typing import Any, NamedTuple
+from uuid import UUID
 
+from django.db import connection
 from django.db.models import DateTimeField, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.expressions import Case
 from django.db.models.functions import Coalesce, Greatest, Least, Now
@@ -26,12 +29,30 @@ from integrations.sync.worker.wakeup import wake, wake_follower
 HORIZON = timedelta(seconds=5)
 
 
-def lanes_with_work() -> QuerySet[Lane]:
-    """Return the free lanes that have work or need a probe, each with its `due_at`, in one statement for the hub."""
-    return _query().all()
+class DueLane(NamedTuple):
+    id: UUID
+    integration_id: UUID
+    direction: str
+    due_at: datetime
+    only_polls: bool
 
 
-@cache  # Building the query takes longer than running it, and every turn ends with it.
+def lanes_with_work(only: UUID | None = None) -> list[DueLane]:
+    """Return the free lanes that have work or need a probe, or `only` one if it does, in one statement for the hub."""
+    sql, parameters = _statement()
+    with connection.cursor() as cursor:
+        if only:
+            cursor.execute(f"SELECT * FROM ({sql}) AS lanes WHERE id = %s", [*parameters, only])
+        else:
+            cursor.execute(sql, parameters)
+        return [DueLane(*row) for row in cursor]
+
+
+@cache  # Compiling the query takes longer than running it, and every turn ends with it.
+def _statement() -> tuple[str, tuple[Any, ...]]:
+    return _query().values_list(*DueLane._fields).query.sql_with_params()
+
+
 def _query() -> QuerySet[Lane]:
     pending = Delivery.objects.filter(status=DeliveryStatus.PENDING)
     next_delivery = pending.filter(integration=OuterRef("integration")).order_by("due_at").values("due_at")[:1]
@@ -62,22 +83,15 @@ def _query() -> QuerySet[Lane]:
     )
 
 
-def wake_due_lanes(lanes: QuerySet[Lane] | None = None) -> None:
-    """Wake a worker for each of these lanes, or of all, whose work is due or soon will be."""
-    lanes = lanes_with_work() if lanes is None else lanes
-    due_at: datetime
-    rows = lanes.values_list("integration_id", "direction", "due_at", "only_polls")  # type: ignore[misc]
-    for integration_id, direction, due_at, only_polls in rows:
+def wake_due_lanes(only: UUID | None = None) -> None:
+    """Wake a worker for each lane, or for `only` one, whose work is due or soon will be."""
+    for _, integration_id, direction, due_at, only_polls in lanes_with_work(only):
         if (wait := due_at - timezone.now()) > HORIZON:
             continue
         if only_polls:
             wake_follower(integration_id, wait.total_seconds())
         else:
             wake(integration_id, Direction(direction), max(wait.total_seconds(), 0))
-
-
-def wake_again(lane: Lane) -> None:
-    wake_due_lanes(lanes_with_work().filter(id=lane.id))
 
 
 def start_hourly_runs() -> None:

@@ -123,7 +123,7 @@ def run_turn(integration_id: UUID, direction: Direction, work: Callable[[Turn], 
     finally:
         leases.release(lane)
     # This comes after the release. Work that arrived as we finished woke a worker that found the lane taken.
-    scheduler.wake_again(lane)
+    scheduler.wake_due_lanes(only=lane.id)
 
 
 def _work(turn: Turn, work: Callable[[Turn], None]) -> None:

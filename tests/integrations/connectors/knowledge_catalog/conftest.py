@@ -71,7 +71,9 @@ class Team:
     def work(self, seconds=900):
         """Send, for so long or until nothing is left. Waits pass at once, and none is cut short."""
         until = self.clock.skipped + seconds  # only waits count, so a slow machine gets as far as a quick one
-        while lane := lanes_with_work().filter(integration_id=self.integration["id"]).first():
+        while lane := next(
+            (each for each in lanes_with_work() if str(each.integration_id) == self.integration["id"]), None
+        ):
             wait = max((lane.due_at - timezone.now()).total_seconds(), 0)
             if self.clock.skipped + wait > until:
                 return
