@@ -2,7 +2,7 @@
 
 from benchmarks.hub.bench import linked_assets, post_in_lists, queue_held, result_for, show, timed, wait_until_drained
 
-RESULTS, PAIRS = 10_000, 5
+RESULTS, PAIRS = 10_000, 3
 
 
 def measure(bench):
