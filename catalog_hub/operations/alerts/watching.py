@@ -106,7 +106,7 @@ def _alarming(now: datetime) -> Q:
     work = ~Q(error="") & (Q(held=True) | (Q(failing_since__lte=now - FAILING_TOO_LONG) & failed_again))
     polls = ~Q(poll_error="") & (Q(poll_held=True) | Q(poll_failures__gte=FAILED_TRIES_IN_AN_HOUR))
     tests = Q(test_held=True) | Q(test_failures__gte=FAILED_TRIES_IN_AN_HOUR)
-    return tests | Exists(Lane.objects.filter(work | polls, integration=OuterRef("id")))
+    return tests | Q(Exists(Lane.objects.filter(work | polls, integration=OuterRef("id"))))
 
 
 def _review_trouble(integration: CatalogIntegration, watch: Watch, now: datetime) -> bool:
