@@ -50,8 +50,7 @@ class FullScan:
 
     def _read_page(self) -> None:
         page, written_before = self.pages.read(self.run.cursor), self._assets_written
-        # A change feed's edits wait for the turn to end, and should not wait for two pages.
-        if page.next_cursor is not None and self.turn.has_time() and not self.turn.lane.follows:
+        if page.next_cursor is not None and self._reading_ahead_pays():
             self.pages.start(page.next_cursor)
         with self.turn.writing():
             self._put_aside(DEFERRED, self._write(page).deferred)
@@ -72,6 +71,14 @@ class FullScan:
             self.pages.discard()
         if written_before < ROWS_TO_ANALYZE <= self._assets_written and not self.run.dry_run:
             _analyze()
+
+    def _reading_ahead_pays(self) -> bool:
+        """Say whether to fetch the next page meanwhile. Unchanged pages leave no time in which to do so.
+
+        A change feed's edits wait for the turn to end, and should not wait for two pages.
+        """
+        is_mostly_writing = self._assets_written >= self.run.counts["unchanged"]
+        return is_mostly_writing and self.turn.has_time() and not self.turn.lane.follows
 
     def _count_repeats(self, page: Page) -> int:
         """Remember the page by its cursor and datasets, and return how often the run has had it before."""
