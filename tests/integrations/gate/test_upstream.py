@@ -84,6 +84,8 @@ def test_the_option_is_a_switch_or_a_depth(api, wrong):
 def test_a_hundred_datasets_in_a_graph_of_100_000_edges_take_as_many_queries_as_one(api, warehouse, check):
     """There are 5,000 chains of 20 edges, each from `tN_20` down to `tN_0`. The first has a red source."""
     with inside(api.organization), connection.cursor() as cursor:
+        # A plan made for an empty table would check each foreign key by reading the whole table.
+        cursor.execute("DISCARD PLANS")
         cursor.execute(
             """
             WITH step AS (
