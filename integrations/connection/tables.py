@@ -1,11 +1,11 @@
 """Turns datasources and assets into the plain data that connectors see."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 from uuid import UUID
 
 from integrations.connectors.base import Discoverer, Source, Table
-from integrations.models import CatalogIntegration
+from integrations.models import CatalogIntegration, DeliveryKind, DeliveryStatus
 from tenants import bulk
 from tenants.assets import naming
 from tenants.assets.datasources import Datasources
@@ -48,6 +48,15 @@ def tables_of(integration: CatalogIntegration, assets: Iterable[DataAsset]) -> d
     }
 
 
+def tables_of_deleted_assets(
+    integration: CatalogIntegration, asset_ids: Collection[UUID], *statuses: DeliveryStatus
+) -> dict[UUID, Table]:
+    """Return the tables that these assets' retractions remember, of those that have one of the statuses."""
+    retractions = integration.deliveries.filter(asset_id__in=asset_ids, kind=DeliveryKind.RETRACT, status__in=statuses)
+    snapshots = retractions.values_list("asset_id", "snapshot") if asset_ids else ()
+    return {id: _from_snapshot(snapshot) for id, snapshot in snapshots if snapshot}
+
+
 def links_of(integration: CatalogIntegration, asset_ids: Iterable[UUID]) -> Iterable[AssetLink]:
     links = AssetLink.objects.filter(kind=integration.kind, asset_id__in=bulk.among(asset_ids))
     return links.defer("catalog_metadata", "mentions")
@@ -68,8 +77,7 @@ def catalog_obj_id(integration: CatalogIntegration, catalog_config: dict[str, An
     return given
 
 
-def from_snapshot(snapshot: dict[str, Any]) -> Table:
-    """Rebuild a deleted asset's table from the JSON that its retraction keeps."""
+def _from_snapshot(snapshot: dict[str, Any]) -> Table:
     source: dict[str, Any] = snapshot["source"] | {"id": UUID(snapshot["source"]["id"])}
     table: dict[str, Any] = snapshot | {"asset_id": UUID(snapshot["asset_id"]), "source": Source(**source)}
     return Table(**table)

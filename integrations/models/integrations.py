@@ -1,7 +1,7 @@
 """An organization's connection to one catalog."""
 
 from dataclasses import astuple
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -13,6 +13,9 @@ from integrations.models.health import GRAVEST_FIRST, Health, IntegrationState, 
 from tenants.ids import new_id
 from tenants.keys import Sealing
 from tenants.models import Organization
+
+if TYPE_CHECKING:
+    from integrations.models.lanes import Lane
 
 
 class Direction(models.TextChoices):
@@ -55,6 +58,10 @@ class CatalogIntegration(Sealing, models.Model):
 
     def __str__(self) -> str:
         return self.connector_class.label if self.kind else "integration"
+
+    def lock_lanes(self) -> list["Lane"]:
+        """Lock the lanes in one order. Call it before locking the integration, as a turn does, or they can deadlock."""
+        return list(self.lanes.order_by("direction").select_for_update(no_key=True))
 
     @property
     def connector_class(self) -> type[Connector[Any]]:

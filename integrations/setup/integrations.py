@@ -107,8 +107,8 @@ def delete_integration(integration: CatalogIntegration, *, retract_badges: bool 
 
 
 def lock(integration: CatalogIntegration) -> None:
-    """Lock and reload the integration. Its lanes go first, as in a turn, so that the two cannot deadlock."""
-    list(integration.lanes.order_by("direction").select_for_update(no_key=True))
+    """Lock and reload the integration."""
+    integration.lock_lanes()
     integration.refresh_from_db(from_queryset=CatalogIntegration.objects.select_for_update(no_key=True))
 
 

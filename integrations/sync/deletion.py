@@ -15,7 +15,7 @@ from tenants.lineage.edges import forget_catalog
 @transaction.atomic
 def delete_now(integration: CatalogIntegration) -> None:
     """Delete the integration and its lineage. What it wrote stays in the catalog, and its metadata on the assets."""
-    _lock_lanes(integration)
+    integration.lock_lanes()
     unconfirm_links(integration)
     forget_catalog(integration.kind)
     # A later integration of this kind must read each dataset anew, or it would never store their edges.
@@ -28,7 +28,7 @@ def delete_now(integration: CatalogIntegration) -> None:
 def delete_once_withdrawn(turn: Turn) -> None:
     """Delete the turn's integration if no badge waits to be taken back. One that could not be holds the lane."""
     integration = turn.integration
-    _lock_lanes(integration)
+    integration.lock_lanes()
     turn.renew_lease()
     if integration.deliveries.filter(status=DeliveryStatus.PENDING).exists():
         return
@@ -40,7 +40,3 @@ def delete_once_withdrawn(turn: Turn) -> None:
         )
     with acting_as_the_hub():
         delete_now(CatalogIntegration.objects.get(id=integration.id))
-
-
-def _lock_lanes(integration: CatalogIntegration) -> None:
-    list(integration.lanes.order_by("direction").select_for_update())

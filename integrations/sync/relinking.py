@@ -10,9 +10,9 @@ from uuid import UUID
 
 from more_itertools import chunked
 
-from integrations.connection.tables import from_snapshot, links_of, tables_of
+from integrations.connection.tables import links_of, tables_of, tables_of_deleted_assets
 from integrations.connectors.base import Location, Publisher, Refused, Table, Unmatched
-from integrations.models import CatalogIntegration, DeliveryKind, DeliveryStatus
+from integrations.models import CatalogIntegration, DeliveryStatus
 from integrations.sync.outbox.links import LinkChanges
 from integrations.sync.worker.turn import Turn
 from tenants import bulk
@@ -34,7 +34,8 @@ def _confirm_page(turn: Turn, after: UUID) -> None:
     asset_ids = _next_assets(integration, after)
     assets = DataAsset.objects.slim().filter(id__in=bulk.among(asset_ids))
     links.watch(assets)
-    tables = _deleted_tables(integration, asset_ids) | tables_of(integration, assets)
+    tables = tables_of_deleted_assets(integration, asset_ids, DeliveryStatus.PENDING, DeliveryStatus.FAILED)
+    tables |= tables_of(integration, assets)
     linked = {(link.asset_id, link.external_id): link.name for link in links_of(integration, asset_ids)}
     placements = integration.placements.filter(asset_id__in=asset_ids).values_list("asset_id", "catalog_id", "id")
     placed = {id: (asset_id, catalog_id) for asset_id, catalog_id, id in placements}
@@ -66,13 +67,6 @@ def _next_assets(integration: CatalogIntegration, after: UUID) -> list[UUID]:
         following = rows.filter(asset_id__gt=after).order_by("asset_id").values_list("asset_id", flat=True)
         found.update(following.distinct()[:ASSETS_AT_A_TIME])
     return sorted(found)[:ASSETS_AT_A_TIME]
-
-
-def _deleted_tables(integration: CatalogIntegration, asset_ids: Sequence[UUID]) -> dict[UUID, Table]:
-    retractions = integration.deliveries.filter(
-        asset_id__in=asset_ids, kind=DeliveryKind.RETRACT, status__in=[DeliveryStatus.PENDING, DeliveryStatus.FAILED]
-    )
-    return {id: from_snapshot(snapshot) for id, snapshot in retractions.values_list("asset_id", "snapshot") if snapshot}
 
 
 def _confirm(publisher: Publisher, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:

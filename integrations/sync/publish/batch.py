@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from uuid import UUID
 
-from integrations.connection.tables import from_snapshot, tables_of
+from integrations.connection.tables import tables_of, tables_of_deleted_assets
 from integrations.connectors.base import Done, Location, Outcome, Publisher, Table, Unmatched
-from integrations.models import DeliveryKind, DeliveryStatus, Placement
+from integrations.models import DeliveryStatus, Placement
 from integrations.sync.outbox import enqueue
 from integrations.sync.outbox.batches import BatchSender
 from integrations.sync.outbox.claim import DeliveryGroup
@@ -32,7 +32,8 @@ class PublishBatch:
         recorder.links.watch(self.assets.values())
         self.tables = tables_of(turn.integration, self.assets.values())
         self.linked_before = {id for id, table in self.tables.items() if table.confirmed}
-        self.tables |= self._tables_of_deleted_assets()
+        deleted = [group.asset_id for group in groups if group.asset_id not in self.assets]
+        self.tables |= tables_of_deleted_assets(turn.integration, deleted, DeliveryStatus.PENDING)
         self.drop_unless(lambda group: group.asset_id in self.tables)
 
         self.locator: BatchSender[Location | Unmatched] = BatchSender(turn)
@@ -119,16 +120,6 @@ class PublishBatch:
             return replace(table, catalog_id=group.placement.catalog_id)
         location = self.locations.get(group.asset_id)
         return replace(table, catalog_id=location.id, confirmed=location.confirmed) if location else table
-
-    def _tables_of_deleted_assets(self) -> dict[UUID, Table]:
-        """Return the tables that the pending retractions remember."""
-        if not (deleted := [group.asset_id for group in self.groups if group.asset_id not in self.assets]):
-            return {}
-        retractions = self.turn.integration.deliveries.filter(
-            asset_id__in=deleted, kind=DeliveryKind.RETRACT, status=DeliveryStatus.PENDING
-        )
-        snapshots = retractions.values_list("asset_id", "snapshot")
-        return {id: from_snapshot(snapshot) for id, snapshot in snapshots if snapshot}
 
 
 def record_outcomes(sender: BatchSender[Outcome], batches: Sequence[PublishBatch], recorder: OutcomeRecorder) -> None:

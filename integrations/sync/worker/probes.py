@@ -90,8 +90,8 @@ def hurry(integration: CatalogIntegration) -> None:
 
 @transaction.atomic
 def _record(tested: CatalogIntegration, probe: Probe) -> None:
-    """Store the outcome, unless other settings were saved meanwhile. The lanes are locked first, as in a save."""
-    lanes = list(Lane.objects.filter(integration=tested).order_by("direction").select_for_update(no_key=True))
+    """Store the outcome, unless other settings were saved meanwhile."""
+    lanes = tested.lock_lanes()
     same = {name: getattr(tested, name) for name in ("id", "endpoint", "config", "sealed_secrets")}
     if not (integration := CatalogIntegration.objects.filter(**same).first()):
         return
