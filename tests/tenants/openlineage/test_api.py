@@ -185,14 +185,53 @@ def test_the_standing_is_the_same_in_any_order_and_any_grouping(api):
         assert outcome(f"in{parts}", [shuffled[start::parts] for start in range(parts)]) == in_order
 
 
-def test_it_is_said_when_a_dbt_tests_pass_replaces_the_failure_of_another_with_its_name(api):
+def is_true(success, column="amount"):
+    """dbt gives this name to `is_true: > 0` and to `is_true: < 0`."""
+    return assertion("is_true_0", success, actual="0" if success else "1", assertion="is_true", column=column)
+
+
+def dbt_tested(*assertions, hour, node="model.shop.orders"):
+    state = "COMPLETE" if all(each["success"] for each in assertions) else "FAIL"
+    return dbt(state, [dataset(ORDERS, *assertions)], node={"unique_id": node}, hour=hour)
+
+
+def statuses_after(api, *events):
+    assert send(api, list(events)).json()["refused"] == 0
+    [validation] = api.list(f"assets/{api.asset(ORDERS)['id']}/validations")
+    return sorted(check["status"] for check in validation["checks"])
+
+
+@pytest.mark.parametrize(
+    ("fields", "one", "other"),
+    [
+        ({}, "test.shop.is_true_0.f00", "test.shop.is_true_0.ba5"),
+        ({"assertion": "is_true_0", "column": None}, "test.shop.is_true_0", "test.package.is_true_0"),
+    ],
+    ids=["generic", "singular"],
+)
+def test_dbt_tests_of_one_name_are_told_apart_by_their_ids(api, fields, one, other):
     def tested(node, success, hour):
-        table = dataset(ORDERS, assertion("is_true_a_0", success, actual="1", assertion="is_true"))
-        return dbt(
-            "COMPLETE" if success else "FAIL", [table], node={"unique_id": f"test.shop.is_true_a_0.{node}"}, hour=hour
-        )
+        return dbt_tested(is_true(success) | fields, node=node, hour=hour)
 
-    send(api, tested("f00", False, 1))
+    assert statuses_after(api, tested(one, False, 1), tested(other, True, 2)) == ["failed", "passed"]
+    assert statuses_after(api, tested(other, True, 3)) == ["failed", "passed"]
+    assert statuses_after(api, tested(one, True, 4)) == ["passed", "passed"]
 
-    [warning] = send(api, tested("ba5", True, 2)).json()["warnings"]
-    assert "no longer counted: is_true_a_0 (failed" in warning
+
+def test_without_ids_a_failure_stays_until_all_tests_of_its_name_have_passed_together(api):
+    assert statuses_after(api, dbt_tested(is_true(False), is_true(True), hour=1)) == ["failed", "passed"]
+    assert statuses_after(api, dbt_tested(is_true(True), hour=2)) == ["failed", "passed"]
+    assert statuses_after(api, dbt_tested(is_true(True), is_true(True), hour=3)) == ["passed", "passed"]
+
+
+def test_without_ids_the_column_tells_tests_of_one_name_apart(api):
+    events = dbt_tested(is_true(False), hour=1), dbt_tested(is_true(True, "tax"), hour=2)
+    assert statuses_after(api, *events) == ["failed", "passed"]
+
+
+def test_turning_structured_logs_on_leaves_no_check_behind(api):
+    assert statuses_after(api, dbt_tested(is_true(False), hour=1)) == ["failed"]
+    node = "test.shop.is_true_0.f00"
+    skipped = dbt_tested(is_true(False), node=node, hour=2) | {"eventType": "ABORT"}
+    assert statuses_after(api, skipped) == ["failed", "skipped"]
+    assert statuses_after(api, dbt_tested(is_true(True), node=node, hour=3)) == ["passed"]

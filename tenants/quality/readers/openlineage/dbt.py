@@ -3,13 +3,14 @@
 import re
 from typing import Any
 
+from tenants.quality.check_history import badness
 from tenants.quality.readers.dbt.results import BUILD_RULE, SKIPPED_BEHIND_A_FAILURE
 from tenants.quality.readers.openlineage.assertions import assertions_by_table, count_of_rows, status_of
 from tenants.quality.readers.openlineage.events import Assertion, Event
 from tenants.quality.readers.openlineage.findings import Finding
 from tenants.quality.readers.parsed import Dataset
 from tenants.quality.readers.values import unquoted
-from tenants.quality.reports import digest, stored_check
+from tenants.quality.reports import TEXT_LENGTH, shortened, stored_check
 
 BUILD_JOBS = ("MODEL", "SEED", "SNAPSHOT")
 BROKEN = "Its query broke. dbt's log has the cause."
@@ -35,30 +36,58 @@ def findings_of(event: Event) -> list[Finding]:
 
 
 def _read_tests(event: Event) -> list[Finding]:
-    """Give each singular test a finding of its own. It comes in two events, and the second is then a repeat."""
     findings = []
     for table, assertions in assertions_by_table(event, lambda test: test.name.split(".", 2)[-1]).items():
         checks = [_check(event, each) for each in assertions]
-        singular = [[check] for check in checks if check["rule_type"] == "singular"]
-        generic = [check for check in checks if check["rule_type"] != "singular"]
-        findings += [Finding(table, project_of(event), some) for some in (generic, *singular) if some]
+        if test_id := _test_id(event):
+            findings += [_finding_by_id(table, project_of(event), check, test_id) for check in checks]
+        else:
+            findings += _findings_by_name(table, project_of(event), checks)
     return findings
+
+
+def _test_id(event: Event) -> str:
+    """Return the id of the event's one test, which only structured logs give beside its assertion.
+
+    Names are not unique: dbt drops the punctuation of the arguments, so `> 0` and `< 0` give one name.
+    """
+    node = event.job.facets.dbt_node.unique_id
+    if not (node.startswith("test.") and any(each.assertions for each in event.inputs)):
+        return ""
+    return node.removeprefix(f"test.{event.run.facets.dbt_run.project_name}.")
+
+
+def _finding_by_id(table: Dataset, validation: str, check: dict[str, Any], test_id: str) -> Finding:
+    """Key the check by its id, in place of what runs without structured logs stored under its name.
+
+    A skipped test replaces nothing, and neither does a singular one, whose name is its id in its own project.
+    """
+    replaced = "" if check["status"] == "skipped" or check["rule_type"] == "singular" else check["key"]
+    return Finding(table, validation, [check | {"key": shortened(test_id, TEXT_LENGTH)}], recovered=replaced)
+
+
+def _findings_by_name(table: Dataset, validation: str, checks: list[dict[str, Any]]) -> list[Finding]:
+    """Give each singular test a finding of its own. It comes in two events, and the second is then a repeat.
+
+    Checks of one key are numbered in the order given. The worst goes last, where a run of fewer cannot replace it.
+    """
+    singular = [[check] for check in checks if check["rule_type"] == "singular"]
+    generic = sorted((check for check in checks if check["rule_type"] != "singular"), key=badness)
+    return [Finding(table, validation, some) for some in (generic, *singular) if some]
 
 
 def _check(event: Event, test: Assertion) -> dict[str, Any]:
     status, message = _outcome(event, test)
-    check = stored_check(
-        "singular" if test.assertion in (test.name, "test") else test.assertion,
+    is_singular, column = test.assertion in (test.name, "test"), unquoted(test.column)
+    return stored_check(
+        "singular" if is_singular else test.assertion,
         status,
-        key=test.name,
+        key=test.name if is_singular or not test.name else f"{test.name}({column})",
         name=test.name,
-        column=unquoted(test.column),
+        column=column,
         observed=None if status in ("errored", "skipped") else count_of_rows(test),
         message=message,
     )
-    # Tests that differ only in punctuation have one name. With its id, the hub says if one's pass replaces another.
-    node = event.job.facets.dbt_node.unique_id
-    return check | {"slice": digest(node)[:16]} if f".{test.name}." in node else check
 
 
 def _outcome(event: Event, test: Assertion) -> tuple[str, str]:
