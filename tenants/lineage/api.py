@@ -1,4 +1,4 @@
-"""Serves an asset's lineage over HTTP."""
+"""Serves an asset's lineage over HTTP, and retires that of a job or a dbt project."""
 
 from typing import Any
 
@@ -7,7 +7,8 @@ from django.urls import re_path
 from django.utils import timezone
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import Field
-from rest_framework import serializers
+from rest_framework import serializers, status
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -15,8 +16,10 @@ from tenants.api.base import OrganizationViewSet
 from tenants.api.routing import UUID_PATTERN
 from tenants.assets.models import DataAsset
 from tenants.inputs import Input, parse
+from tenants.lineage.edges import Source
 from tenants.lineage.graph import MAX_DEPTH, MAX_EDGES_TO_SHOW, Graph
 from tenants.lineage.reach import Direction
+from tenants.lineage.retiring import retire_source
 from tenants.lineage.statuses import statuses_of
 from tenants.quality.verdict import Policy
 
@@ -26,6 +29,10 @@ class LineageQuery(Input):
     depth: int = Field(
         1, ge=1, description=f"How many steps to take. The default is 1, and it stops after {MAX_DEPTH}."
     )
+
+
+class RetirementQuery(Input):
+    source: str
 
 
 class LineageTableSerializer(serializers.Serializer[Any]):
@@ -83,5 +90,20 @@ class LineageViewSet(OrganizationViewSet):
         ]
         return Response({"assets": tables, "edges": edges, "truncated": walk.truncated})
 
+    @extend_schema(
+        operation_id="retire_lineage",
+        parameters=[OpenApiParameter("source", required=True, description="`openlineage:JOB` or `dbt:PROJECT`.")],
+        responses={204: None},
+    )
+    def retire(self, request: Request, **_: Any) -> Response:
+        """Remove the edges of a job or a dbt project, until it next runs."""
+        kind, _colon, name = parse(RetirementQuery, request.query_params.dict()).source.partition(":")
+        if not retire_source(Source(kind, name)):
+            raise NotFound("No job or dbt project of that name has edges. Give a `source` from assets/ID/lineage.")
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
-urlpatterns = [re_path(f"^assets/(?P<asset_id>{UUID_PATTERN})/lineage/?$", LineageViewSet.as_view({"get": "walk"}))]
+
+urlpatterns = [
+    re_path(f"^assets/(?P<asset_id>{UUID_PATTERN})/lineage/?$", LineageViewSet.as_view({"get": "walk"})),
+    re_path("^lineage/?$", LineageViewSet.as_view({"delete": "retire"})),
+]

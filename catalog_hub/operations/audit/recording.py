@@ -21,6 +21,8 @@ from tenants.assets.merge import Merge
 from tenants.assets.models import DataAsset, Datasource
 from tenants.assets.signals import asset_relinked, assets_deleting, assets_merging
 from tenants.keys import CannotUnseal
+from tenants.lineage.edges import Source
+from tenants.lineage.retiring import source_retired
 from tenants.models import SUPER_ADMINS, ApiToken, Membership, Organization
 from tenants.quality.check_history import Check, badness
 from tenants.quality.models import Waiver
@@ -143,6 +145,12 @@ def _on_retired(asset: DataAsset, validation: str, checks: Sequence[Check], reas
 @receiver(checks_restored)
 def _on_restored(asset: DataAsset, validation: str, checks: Sequence[Check], **_: Any) -> None:
     _asset_entry(AuditAction.CHANGED, asset, _check_changes(validation, checks, counts=True)).save(force_insert=True)
+
+
+@receiver(source_retired)
+def _on_lineage_retired(source: Source, datasource_ids: Collection[UUID], **_: Any) -> None:
+    for datasource in Datasource.objects.filter(id__in=datasource_ids):
+        _record_row(datasource, AuditAction.CHANGED, {f"lineage from {source}": "removed"})
 
 
 def _check_changes(validation: str, checks: Sequence[Check], *, counts: bool) -> dict[str, Any]:
