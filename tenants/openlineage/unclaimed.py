@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Count, F, Max, Min, QuerySet, Sum, Window
 from django.db.models.functions import Rank
-from more_itertools import map_reduce
+from more_itertools import chunked, map_reduce
 
 from tenants import bulk
 from tenants.actors import Actor, acting_as, current_actor
@@ -105,10 +105,9 @@ def store_those_now_taken(namespaces: Collection[str] | None = None) -> None:
     datasources = Datasources().all if namespaces else []
     if not (taken := [each for each in namespaces if taker_of(each, datasources)]):
         return
-    ids = list(KeptEvent.objects.filter(namespace__in=taken).order_by("at").values_list("id", flat=True))
     # The newest go first, so that failures which have since passed notify nobody.
-    while batch := ids[-BATCH_SIZE:]:
-        del ids[-BATCH_SIZE:]
+    ids = KeptEvent.objects.filter(namespace__in=taken).order_by("-at").values_list("id", flat=True)
+    for batch in chunked(ids, BATCH_SIZE):
         rows = KeptEvent.objects.filter(id__in=bulk.among(batch))
         for (env, sent_by), alike in map_reduce(rows, lambda row: (row.env, row.sent_by)).items():
             with acting_as(Actor(sent_by, "api")):
