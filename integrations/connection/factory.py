@@ -75,6 +75,7 @@ def connect(
         policy=policy,
         memory=memory,
         journal=log,
+        organization_id=organization.id,
         sources=[source_of(datasource) for datasource in Datasources().all],
         folder=organization_folder(organization),
         may_use_ambient_credentials=organization.slug in settings.CATALOG_HUB_AMBIENT_CREDENTIALS_ORGS,

@@ -13,6 +13,7 @@ from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import IO, Annotated, Any, ClassVar, Generic, Literal, Protocol, TypeVar
+from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
@@ -173,6 +174,7 @@ class Context(Generic[S]):
     policy: AddressPolicy  # Any connection that `http` does not make must be checked against this.
     memory: Memory
     journal: Journal
+    organization_id: UUID  # It keeps apart what several organizations write to one catalog.
     sources: Sequence[Source]  # These are the organization's datasources, oldest first.
     folder: Path  # The organization's files go here. It may not exist yet.
     may_use_ambient_credentials: bool  # The operator lets this organization use the host's own cloud identity.

@@ -15,7 +15,7 @@ from integrations.connectors.collibra.assets import Asset
 from integrations.connectors.collibra.instance import Instance
 from integrations.connectors.collibra.jobs import Command, ImportPlan, Jobs
 from integrations.connectors.collibra.lookup import find_tables, no_such_asset
-from integrations.connectors.collibra.metrics import PASS_RATE, RESULT, metric_key, name_ending, values_for
+from integrations.connectors.collibra.metrics import PASS_RATE, RESULT, MetricNames, values_for
 from integrations.connectors.collibra.names import Place
 
 EXTERNAL_SYSTEM = "catalog-hub"
@@ -26,6 +26,7 @@ NO_DOMAIN = "The Collibra integration has no quality_domain_id."
 class CollibraPublisher:
     def __init__(self, collibra: Instance, jobs: Jobs) -> None:
         self.collibra, self.jobs = collibra, jobs
+        self.names = MetricNames(collibra.settings.quality_domain_id, collibra.client.context.organization_id)
 
     def locate(self, tables: Sequence[Table]) -> Sequence[Location | Unmatched]:
         return [
@@ -43,7 +44,7 @@ class CollibraPublisher:
 
     def intend(self, update: Update) -> Mapping[str, Any]:
         """Remember the metric with its values unknown, as they are until a job has succeeded."""
-        key, shown = self._key(update), update.memory.get("shown", {})
+        key, shown = self.names.key(update.table), update.memory.get("shown", {})
         if not self._has_result(update) or shown.get(key, {}).get("values") == values_for(update):
             return update.memory
         unsent = key not in shown or (shown[key].get("unsent") and not update.tried_before)
@@ -61,7 +62,7 @@ class CollibraPublisher:
 
     def _plan_metric(self, update: Update, table: Asset | Place | Unmatched | None) -> ImportPlan | Outcome:
         """Plan the table's metric, and empty any other that the asset has, so that no outdated result stays."""
-        key = self._key(update) if isinstance(table, Asset) else None
+        key = self.names.key(update.table) if isinstance(table, Asset) else None
         shown, obsolete = update.memory.get("shown", {}), set(update.memory.get("obsolete", ()))
         stale = {other: metric for other, metric in shown.items() if other != key}
         unmatched = _unmatched(table) if isinstance(table, Place | Unmatched) else None
@@ -90,13 +91,9 @@ class CollibraPublisher:
     def _has_result(self, update: Update) -> bool:
         return bool(update.standing and self.collibra.settings.quality_domain_id)
 
-    def _key(self, update: Update) -> str:
-        return metric_key(self.collibra.settings.quality_domain_id, update.table)
-
     def _metric(self, update: Update) -> dict[str, Any]:
         """Return the metric's entry in memory."""
-        name = update.table.name + name_ending(update.table.catalog_id)
-        return {"name": name, "domain": self.collibra.settings.quality_domain_id, "values": None}
+        return {"name": self.names.name(update.table), "domain": self.names.domain_id, "values": None}
 
     def _result_command(self, key: str, update: Update, *, revive: bool) -> Command:
         types = self.collibra.types

@@ -1,7 +1,7 @@
 """Reads Data Quality Metrics back from Collibra, starting from their tables as a reader would."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.utils.functional import cached_property
 
@@ -10,11 +10,17 @@ from integrations.connectors.base.readings import Answer, parts, percentage
 from integrations.connectors.collibra.assets import Asset, NoSuchDomain
 from integrations.connectors.collibra.details import DetailReader, Limits, Related
 from integrations.connectors.collibra.instance import Instance
-from integrations.connectors.collibra.metrics import PASS_RATE, RESULT, metric_key, table_id_in, values_for
+from integrations.connectors.collibra.metrics import PASS_RATE, RESULT, MetricNames, values_for
 
 # With these, a query has room for 1,000 assets. One that has more values or relations is read by REST.
 LIMITS = Limits(value_lists=("booleanAttributes", "numericAttributes"), values=12, relations=19)
 IN_PLACE = {"relation to the table": "there", "status": "in use"}
+
+
+class Metric(NamedTuple):
+    key: str
+    asset: Asset
+    values: Mapping[str, list[Any]]  # By the attribute's name.
 
 
 class CollibraVerifier:
@@ -22,6 +28,7 @@ class CollibraVerifier:
 
     def __init__(self, collibra: Instance) -> None:
         self.collibra, self.domain_id = collibra, collibra.settings.quality_domain_id
+        self.names = MetricNames(self.domain_id, collibra.client.context.organization_id)
         self.details = DetailReader(collibra.client, LIMITS)
 
     @cached_property
@@ -38,45 +45,62 @@ class CollibraVerifier:
         complies_to = Related(self.collibra.types.complies_to_metric, "target")
         tables = self.details.read(sorted({update.table.catalog_id for update in updates}), (), [complies_to])
         related = {id: details.related[complies_to] for id, details in tables.items()}
-        metrics = self._metrics_of(related)
+        metrics = self._find_metrics(updates, set().union(*related.values()))
         details = self.details.read([each.id for each in metrics.values()], self._type_ids.values(), ())
+        found = {
+            key: Metric(key, each, {name: details[each.id].values[id] for name, id in self._type_ids.items()})
+            for key, each in metrics.items()
+        }
+        return [self._read(update, found, related[update.table.catalog_id]) for update in updates]
 
-        def read(update: Update) -> Reading:
-            table_id = update.table.catalog_id
-            if not (metric := metrics.get(table_id)):
-                return Reading(wanted=_wanted(update), shown={})
-            values = {name: details[metric.id].values[id] for name, id in self._type_ids.items()}
-            return self._reading(update, metric, values, is_related=metric.id in related[table_id])
+    def _find_metrics(self, updates: Sequence[Update], related_ids: Collection[str]) -> dict[str, Asset]:
+        """Return these tables' metrics by key. One that its table does not lead to is searched for by name."""
+        keys = {key for update in updates for key in self._keys(update, "shown", "obsolete")}
 
-        return [read(update) for update in updates]
+        def by_key(assets: Iterable[Asset]) -> dict[str, Asset]:
+            named = ((self.names.key_in(each.name), each) for each in assets if each.domain_id == self.domain_id)
+            return {key: each for key, each in named if key and key in keys}
 
-    def _metrics_of(self, related: Mapping[str, Collection[str]]) -> dict[str, Asset]:
-        """Return the hub's metrics by table id. One that its table does not lead to is searched for by name."""
-        metrics = self._own(self.details.assets(sorted(set().union(*related.values()))).values())
-        if lost := related.keys() - metrics.keys():
-            found = self.collibra.assets.search(self.domain_id, lost, lambda each: table_id_in(each.name) in lost)
-            metrics |= self._own(found)
+        metrics = by_key(self.details.assets(sorted(related_ids)).values())
+        if lost := {each.table.catalog_id for each in updates if metrics.keys().isdisjoint(self._keys(each, "shown"))}:
+            found = self.collibra.assets.search(self.domain_id, lost, lambda each: self.names.key_in(each.name) in keys)
+            metrics = by_key(found) | metrics
         return metrics
 
-    def _own(self, assets: Iterable[Asset]) -> dict[str, Asset]:
-        return {id: each for each in assets if each.domain_id == self.domain_id and (id := table_id_in(each.name))}
+    def _keys(self, update: Update, *remembered_as: str) -> list[str]:
+        """Return the key of the table's metric, and then its former key if these parts of its memory have that."""
+        former = self.names.former_key(update.table)
+        is_remembered = any(former in update.memory.get(part, ()) for part in remembered_as)
+        return [self.names.key(update.table), *([former] if is_remembered else ())]
 
-    def _reading(self, update: Update, metric: Asset, values: Mapping[str, list[Any]], *, is_related: bool) -> Reading:
-        is_obsolete = metric.status_id == self.collibra.types.obsolete_status
-        wanted, shown = _wanted(update), _parts(values)
+    def _read(self, update: Update, found: Mapping[str, Metric], related_ids: Collection[str]) -> Reading:
+        """Read the table's metric. The first release's stands in for it until the next write, and is then empty."""
+        metric = next((found[key] for key in self._keys(update, "shown") if key in found), None)
+        wanted, shown = _wanted(update), self._shown(update, metric, related_ids) if metric else {}
+        seen = [metric] if metric else []
+        for key in self._keys(update, "shown", "obsolete"):
+            if (former := found.get(key)) and former is not metric and _parts(former.values):
+                shown["the metric that it replaced"] = "in use"
+                seen.append(former)
+        return Reading(wanted=wanted, shown=shown, memory=self._memory(update, seen) if shown != wanted else None)
+
+    def _shown(self, update: Update, metric: Metric, related_ids: Collection[str]) -> dict[str, str]:
+        shown = _parts(metric.values)
         if update.standing:
-            shown |= IN_PLACE | ({"status": "obsolete"} if is_obsolete else {})
-            if not is_related:
+            shown |= IN_PLACE | ({"status": "obsolete"} if self._is_obsolete(metric) else {})
+            if metric.asset.id not in related_ids:
                 del shown["relation to the table"]
-        if shown == wanted:
-            return Reading(wanted=wanted, shown=shown)
-        # The next write must know that the metric shows something, and whether it has to set the status back.
-        key, memory = metric_key(self.domain_id, update.table), update.memory
-        seen = {key: {"name": metric.name, "domain": self.domain_id, "values": None}}
-        obsolete = sorted({*memory.get("obsolete", ()), *([key] if is_obsolete else ())})
-        return Reading(
-            wanted=wanted, shown=shown, memory={**memory, "shown": memory.get("shown", {}) | seen, "obsolete": obsolete}
-        )
+        return shown
+
+    def _memory(self, update: Update, seen: Sequence[Metric]) -> dict[str, Any]:
+        """Tell the next write that these metrics show something, and whether it has to set their status back."""
+        memory = update.memory
+        shown = {each.key: {"name": each.asset.name, "domain": self.domain_id, "values": None} for each in seen}
+        obsolete = {*memory.get("obsolete", ()), *(each.key for each in seen if self._is_obsolete(each))}
+        return {**memory, "shown": memory.get("shown", {}) | shown, "obsolete": sorted(obsolete)}
+
+    def _is_obsolete(self, metric: Metric) -> bool:
+        return metric.asset.status_id == self.collibra.types.obsolete_status
 
 
 def _wanted(update: Update) -> dict[str, str]:

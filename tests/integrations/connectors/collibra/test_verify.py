@@ -2,8 +2,9 @@
 
 import pytest
 
+from integrations.models import Placement
 from tests.standins.collibra import GRAPHQL, CollibraStandIn
-from tests.standins.collibra.model import COMPLIES_TO, METRIC, PEOPLE, RULEBOOK
+from tests.standins.collibra.model import COMPLIES_TO, METRIC, PEOPLE, RULEBOOK, SALES
 
 FAILING = {"id": "passed", "name": "passed", "email": "failed"}
 RED = {"Result": [False], "Passing Fraction": [66.67]}
@@ -129,3 +130,69 @@ def test_a_wrong_endpoint_loses_no_link_and_another_collibra_keeps_none(api, col
 
         assert api.asset("sales.orders")["external_urn"] == {"collibra": theirs.id} != {"collibra": table.id}
         assert [each.attributes for each in other.assets.values() if each.type == METRIC] == [RED]
+
+
+def results_on(collibra, table):
+    return sorted(each.value("Result") for each in collibra.related(table, COMPLIES_TO) if each.status != "Obsolete")
+
+
+def test_two_organizations_in_one_domain_keep_their_own_metrics(
+    other_api, collibra, sync, table, metric, worker, verify
+):
+    other_api.create("datasources", name="warehouse", type="postgres")
+    scope = [{"domain_id": SALES, "datasource": "warehouse", "databases": ["sales"]}]
+    config = {"scope": scope, "quality_domain_id": RULEBOOK}
+    theirs = other_api.create(
+        "catalog-integrations", kind="collibra", endpoint=collibra.url, auth_token=collibra.token, config=config
+    )
+    asset = other_api.record("sales.orders")["asset"]
+    worker.settle()
+    assert results_on(collibra, table) == [False, True]
+    assert (verify(sync.integration), worker.verify(other_api, theirs)["counts"]["unchanged"]) == ([], 1)
+
+    other_api.delete(f"assets/{asset['id']}")
+    worker.settle()
+    assert (results_on(collibra, table), metric.attributes) == ([False], RED)
+
+
+@pytest.fixture
+def released(collibra, table, metric):
+    """The metric and the memory as the first release left them."""
+    key, name = f"{RULEBOOK}/{table.id}", f"sales.orders quality ({table.id})"
+    collibra.rename(metric, name)
+    metric.external_id = ("catalog-hub", key)
+    values = {"Result": "false", "Passing Fraction": "66.67"}
+    Placement.objects.update(
+        memory={"shown": {key: {"name": name, "domain": RULEBOOK, "values": values}}, "obsolete": []}
+    )
+    return metric
+
+
+def test_the_first_releases_metric_is_sound_until_a_result_replaces_it_and_then_stays_empty(
+    api, collibra, sync, table, released, worker, verify
+):
+    assert (verify(sync.integration), len(collibra.jobs)) == ([], 1)
+
+    api.record("sales.orders")
+    worker.settle()
+    assert (results_on(collibra, table), released.value("Result"), verify(sync.integration)) == ([True], None, [])
+
+    released.status, released.attributes = "Candidate", dict(RED)
+    assert len(verify(sync.integration)) == 1
+    assert (results_on(collibra, table), released.value("Result")) == ([True], None)
+
+
+def test_the_first_releases_metric_is_replaced_if_another_organization_overwrote_it(
+    collibra, sync, table, released, verify
+):
+    released.set(Result=True)
+
+    assert len(verify(sync.integration)) == 1
+    assert (results_on(collibra, table), released.value("Result")) == ([False], None)
+
+
+def test_the_first_releases_metric_is_emptied_when_its_asset_is_deleted(api, collibra, table, released, worker):
+    api.delete(f"assets/{api.asset('sales.orders')['id']}")
+    worker.settle()
+
+    assert (collibra.related(table, COMPLIES_TO), released.value("Result")) == ([released], None)
