@@ -5,8 +5,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.renderers import OpenApiJsonRenderer2
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
+from drf_spectacular.views import SpectacularAPIView
 
+from catalog_hub import api_reference
 from catalog_hub.admin import password_reset, sign_in
 from catalog_hub.admin.platform import platform_site
 from catalog_hub.errors import server_error
@@ -33,7 +34,7 @@ urlpatterns = [
     re_path(r"^api/v1/me/?$", MeView.as_view()),
     re_path(r"^api/v1/lineage/?$", OpenLineageViewSet.as_view({"post": "create"})),
     re_path(r"^api/v1/schema/?$", SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2]), name="schema"),
-    re_path(r"^api/v1/docs/?$", SpectacularSwaggerView.as_view(url_name="schema")),
+    re_path(r"^api/v1/docs/?$", api_reference.reference),
     path("", include("catalog_hub.operations.urls")),
     path("", sign_in.home),
     path("invitations/<str:code>/", sign_in.invitation),

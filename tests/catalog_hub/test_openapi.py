@@ -80,9 +80,28 @@ def test_the_reference_page_draws_on_the_hub_alone(client):
     page = client.get("/api/v1/docs").text
 
     files = re.findall(r'(?:src|href)="([^"]+)"', page)
-    assert any("swagger-ui-bundle" in file for file in files)
-    assert {client.get(file).status_code for file in files if file.startswith("/")} == {200}
-    assert all(file.startswith("/") for file in files)
+    assert {client.get(file).status_code for file in files if file.startswith("/static/")} == {200}
+    assert {file[0] for file in files} == {"/", "?", "#"}
+    assert client.get("/api/v1/docs?route=none").status_code == 404
+
+
+def test_the_reference_describes_every_route_filter_and_field(client):
+    schema, index = client.get("/api/v1/schema").json(), client.get("/api/v1/docs").text
+    described = {}
+
+    for operation in (each for path in schema["paths"].values() for each in path.values()):
+        assert f'href="?route={operation["operationId"]}"' in index
+        page = client.get("/api/v1/docs", {"route": operation["operationId"]}).text
+        assert all(f"<dt>{each['name']}</dt>" in page for each in operation.get("parameters", ()))
+        types = dict(re.findall(r'<h3 id="(\w+)">(.*?)(?=<h3|</main>)', page, re.DOTALL))
+        assert set(re.findall(r'href="#(\w+)"', page)) == types.keys()
+        described |= types
+
+    for name, component in schema["components"]["schemas"].items():
+        assert re.findall(r"<dt>(.+)</dt>", described[name]) == list(component.get("properties", ())), name
+    assert "integer <em>required</em>" in described["Age"]
+    assert "<code>&quot;minutes&quot;</code> or <code>&quot;hours&quot;</code>" in described["Age"]
+    assert "Default: <code>&quot;hours&quot;</code>." in described["Age"]
 
 
 def test_no_request_gets_a_500_and_each_reply_is_as_described(furnished, application):

@@ -44,6 +44,7 @@ class Tour:
         yield from self.platform()
         yield from self.signed_out()
         yield from self.errors()
+        yield from self.api_reference()
 
     def add_trouble(self):
         """The routes show the newest of each thing, so that one gets a long name and a failure."""
@@ -111,6 +112,12 @@ class Tour:
             if template.read_text().startswith('{% extends "error.html" %}'):
                 yield self.show(template.name, render_to_string(template.name, {"detail": LONG_NAME, "reason": "No."}))
 
+    def api_reference(self):
+        """The routes' pages differ only in their words. These two have every part between them."""
+        yield self.get("/api/v1/docs")
+        for route in ("assets_list", "validation_results_import_create"):
+            yield self.get(f"/api/v1/docs?route={route}")
+
     def routed(self, routes, prefix):
         """Pages of one of Django's plain kinds, such as a history, differ only in their words, so one is enough."""
         for route in routes:
@@ -132,7 +139,9 @@ class Tour:
         self.page.context.add_cookies([{"name": name, "value": self.client.cookies[name].value, "url": self.hub_url}])
 
     def get(self, path):
-        return self.show(path, self.client.get(path, follow=True).text)
+        reply = self.client.get(path, follow=True)
+        assert reply.status_code != 404, path
+        return self.show(path, reply.text)
 
     def post(self, path, /, **fields):
         return self.show(f"POST {path}", self.client.post(path, fields).text)
