@@ -83,6 +83,10 @@ def test_the_menus_the_first_error_and_a_live_status_work_by_keyboard(tour, page
         expect(page.locator(f"{panel} :focus")).to_have_css("outline-style", "solid")
         expect(page.locator(panel)).to_have_css("opacity", "1")
         assert findings(page, "dark") + findings(page, "light") == [], name
+        if size == PHONE:
+            for key in ("Shift+Tab",) * 3 + ("Tab",) * 4:  # This passes both of the panel's ends.
+                page.keyboard.press(key)
+                assert page.locator(panel).evaluate("(panel) => panel.contains(document.activeElement)"), (name, key)
         page.keyboard.press("Escape")
         expect(control).to_be_focused()
 

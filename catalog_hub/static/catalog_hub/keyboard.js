@@ -5,11 +5,11 @@
   // Each key is the Alpine variable that a control sets. A control that shows only an icon needs a label.
   const TOGGLES = {
     sidebarDesktopOpen: { label: "Menu" },
-    sidebarMobileOpen: { label: "Menu", panel: "#nav-sidebar" },
+    sidebarMobileOpen: { label: "Menu", panel: "#nav-sidebar", coversPage: true },
     openDropdown: { panel: "[x-show=openDropdown]" },
     openUserLinks: { panel: "[x-show=openUserLinks]" },
     openTheme: { label: "Theme", panel: "[x-show=openTheme]" },
-    filterOpen: { panel: "#changelist-filter" },
+    filterOpen: { panel: "#changelist-filter", coversPage: true },
   };
   const LABELS = {
     "#searchbar, #searchbar-submit": "Search",
@@ -30,6 +30,20 @@
       if (panel && control.ariaExpanded !== "true") enter(panel, control);
       control.click();
     });
+    if (!toggle?.coversPage) return;
+    document.addEventListener("keydown", (event) => {
+      const isOpen = control.ariaExpanded === "true" && control.checkVisibility();
+      if (isOpen && event.key === "Tab" && !event.defaultPrevented) keepTabInside(toggle.panel, event);
+    });
+  }
+
+  // Tab goes round in a panel that covers the page, since what lies behind it cannot be seen.
+  function keepTabInside(panel, event) {
+    const stops = all(`${panel} :is(${FOCUSABLE})`).filter((each) => each.tabIndex >= 0 && each.checkVisibility());
+    if (event.shiftKey) stops.reverse();
+    if (document.activeElement.closest(panel) && document.activeElement !== stops.at(-1)) return;
+    event.preventDefault();
+    stops[0].focus();
   }
 
   // A panel is often far from its control in the order of tabbing, so the focus goes there, and Escape brings it back.
