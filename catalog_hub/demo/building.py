@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import OuterRef, Subquery
+from django.db.models import F, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -17,9 +17,9 @@ from catalog_hub.operations.deleting import delete_organization
 from integrations.connection.factory import connect, organization_folder
 from integrations.connectors.datahub.connector import DataHub
 from integrations.gate.checking import run_check
-from integrations.models import CatalogIntegration, DeliveryStatus, RunStatus
+from integrations.models import CatalogIntegration, DeliveryStatus, Direction, RunStatus
 from integrations.setup.integrations import save_integration
-from integrations.sync import inbound, outbound
+from integrations.sync import inbound, outbound, retry_policy, verification
 from integrations.sync.worker import runs
 from tenants.assets.datasources import save_datasource
 from tenants.assets.models import DataAsset, Datasource
@@ -96,16 +96,14 @@ def _fill(organization: Organization) -> None:
         assert isinstance(connector, DataHub)
         connector.sink.write(list(catalog.proposals(now)))
 
-    run = runs.start_run(integration, {})
-    _work_until(integration, lambda: not integration.runs.filter(finished_at=None).exists())
-    run.refresh_from_db()
-    if run.status != RunStatus.SUCCEEDED:
-        raise DemoFailed(f"Discovery of the demo's catalog ended as {run.status}. {run.error}")
-
+    _run(integration, Direction.INBOUND)
     _record_history(now)
     record_profile(history.profile(now))
     save_waiver(Waiver(), history.waiver(now))
     _work_until(integration, lambda: not integration.deliveries.filter(status=DeliveryStatus.PENDING).exists())
+    # A new badge is read back only once a catalog's index has caught up, and a Lite file has no index to wait for.
+    integration.placements.update(delivered_at=F("delivered_at") - retry_policy.INDEX_LAG)
+    _run(integration, Direction.VERIFY)
 
     for pipeline, tables in GATES.items():
         run_check(organization, {"datasets": list(map(str, tables)), "max_age": {"value": 6}}, asked_by=pipeline)
@@ -119,6 +117,14 @@ def _record_history(now: datetime) -> None:
         AssetEvent.objects.filter(at__gte=now).update(at=Coalesce(status_since, "at"))
 
 
+def _run(integration: CatalogIntegration, direction: Direction) -> None:
+    run = runs.start_run(integration, {"direction": direction})
+    _work_until(integration, lambda: not integration.runs.filter(finished_at=None).exists())
+    run.refresh_from_db()
+    if run.status != RunStatus.SUCCEEDED:
+        raise DemoFailed(f"The demo's {run} ended as {run.status}. {run.error}")
+
+
 def _work_until(integration: CatalogIntegration, is_done: Callable[[], bool]) -> None:
     """Take turns on the lanes until `is_done`. The demo thus needs no worker, and gets in no worker's way."""
     give_up_at = time.monotonic() + WAIT_SECONDS
@@ -128,6 +134,7 @@ def _work_until(integration: CatalogIntegration, is_done: Callable[[], bool]) ->
             raise DemoFailed(f"The demo's work was not done within {WAIT_SECONDS} seconds. {error}")
         inbound.take_turn(integration.id)
         outbound.take_turn(integration.id)
+        verification.take_turn(integration.id)
         time.sleep(0.05)
 
 

@@ -29,8 +29,9 @@ def test_the_demo_shows_what_it_says_and_a_second_run_only_renews_the_way_in(wor
     api = Api(organization := Organization.objects.get())
     assert (find_token(first_token), find_token(token).organization) == (None, organization)
     [integration] = api.list("catalog-integrations")
-    [run] = api.list(f"catalog-integrations/{integration['id']}/runs")
+    verify_run, run = api.list(f"catalog-integrations/{integration['id']}/runs")
     assert (run["status"], run["counts"]["created"], run["warnings"]) == ("succeeded", 12, [])
+    assert (verify_run["status"], verify_run["counts"]["unchanged"]) == ("succeeded", 11)
     assert {each["status"] for each in api.deliveries(integration)} == {"delivered"}
     assert [each["passed"] for each in api.list("catalog-checks")] == [False, True]
 
@@ -43,6 +44,7 @@ def test_the_demo_shows_what_it_says_and_a_second_run_only_renews_the_way_in(wor
     browser, pages = Client(), re.findall(r"http://testserver(/o/\S+)", printed)
     browser.post(browser.get(pages[0]).url, {"username": building.ADMIN, "password": password})
     assert [browser.get(page).status_code for page in pages] == [200] * 4
+    assert "11 of 11 badges verified" in browser.get(pages[0]).text
 
     trend = [day["counts"] for day in browser.get(f"{pages[0]}report/").context["chart"] if day["bars"]]
     assert (len(trend) >= 14, max(day["failed"] for day in trend)) == (True, 2)
