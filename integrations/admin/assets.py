@@ -20,7 +20,7 @@ from integrations.admin.standing import standing_of
 from integrations.admin.timeline import timeline_of
 from integrations.connectors import connectors
 from integrations.selection import asset_search
-from integrations.sync.publish.badge_status import badge_statuses
+from integrations.selection.badges import badges_of
 from tenants.admin.base import ServiceAdmin
 from tenants.admin.csv_lists import CsvListAdmin
 from tenants.admin.site import MenuItem, View, has_role, only_for, organization_site
@@ -109,7 +109,7 @@ class AssetAdmin(CsvListAdmin, ServiceAdmin):
     def summary(self, request: HttpRequest, instance: DataAsset) -> dict[str, Any]:
         columns = instance.columns[:MAX_COLUMNS_SHOWN]
         terms = GlossaryTerm.objects.in_bulk([*instance.terms, *(id for column in columns for id in column["terms"])])
-        found = badge_statuses(membership_of(request).organization, [instance])[instance.id]
+        found = badges_of(membership_of(request).organization, [instance])[instance.id]
         return {
             "catalogs": [(getattr(connectors().get(kind), "label", kind), each) for kind, each in found.items()],
             "properties": sorted(instance.properties.items()),
@@ -126,7 +126,7 @@ class AssetAdmin(CsvListAdmin, ServiceAdmin):
         }
 
     def consequences(self, instance: DataAsset) -> list[str]:
-        return [f"Its {instance.results.count():,} results. Its badges are taken out of the catalogs."]
+        return [f"Its results ({instance.results.count():,}) go with it, and its badges are taken out of the catalogs."]
 
     def remove(self, instance: DataAsset) -> None:
         editing.delete_assets([instance])

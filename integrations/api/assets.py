@@ -15,7 +15,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from integrations.selection.asset_filters import AssetFilter
-from integrations.sync.publish.badge_status import BadgeStatus, badge_statuses
+from integrations.selection.badges import badges_of
+from integrations.sync.publish.badge_status import BadgeStatus
 from tenants.api.authentication import token_of
 from tenants.api.base import ServiceViewSet
 from tenants.api.csv_lists import CsvListMixin
@@ -116,7 +117,7 @@ class AssetViewSet(CsvListMixin, ServiceViewSet):
             terms = {id for asset in assets for id in asset.terms}
             terms.update(id for asset in assets for column in asset.columns for id in column["terms"])
             kwargs["context"] = {
-                "badge_statuses": badge_statuses(self.organization, assets),
+                "badge_statuses": badges_of(self.organization, assets),
                 "glossary": GlossaryTerm.objects.in_bulk(terms),
             }
         return super().get_serializer(*args, **kwargs)

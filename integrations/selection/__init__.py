@@ -1,1 +1,1 @@
-"""Selects assets by filters and by search, for the API and the admin alike."""
+"""Selects assets by filters and by search, and reads their badges, for the API and the admin alike."""

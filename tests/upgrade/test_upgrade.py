@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import psycopg
 import pytest
@@ -63,7 +64,8 @@ def restricted_to(expected, shown):
 
 
 def timeless(shown):
-    """Blank what depends on today's date: warnings that a token expires, and the signed time in an invitation."""
+    """Blank what depends on today's date: a token's expiry warning, an invitation's signed time and the next try."""
+    shown = json.loads(re.sub(r" The next try is [^.]+\.", "", json.dumps(shown)))
     dated = {"catalog-integrations": "warnings", "members": "invitation_url"}
     return shown | {path: [each | {field: None} for each in shown[path]] for path, field in dated.items()}
 

@@ -1,11 +1,25 @@
 """Says in words why work waits, when it goes on, and what a person can do about it."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
+from uuid import UUID
 
 from django.contrib.humanize.templatetags.humanize import naturaltime
+from django.db.models import Min, Q
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from integrations.models import CatalogIntegration, Delivery, DeliveryStatus, Direction, IntegrationState, Lane, SyncRun
+from integrations.models import (
+    CatalogIntegration,
+    Delivery,
+    DeliveryKind,
+    DeliveryStatus,
+    Direction,
+    IntegrationState,
+    Lane,
+    SyncRun,
+)
+from tenants.models import Organization
 
 # Publishing is behind once a delivery has been due for this long.
 BACKLOG_AGE = timedelta(seconds=2)
@@ -49,6 +63,22 @@ def why_delivery_waits(delivery: Delivery) -> str:
     if delivery.due_at > timezone.now():
         return f"It waits for {delivery.integration} to finish an earlier write to the table."
     return "It waits for its turn."
+
+
+def next_tries(organization: Organization, asset_ids: Collection[UUID]) -> dict[tuple[UUID, str], str]:
+    """Say when each of these assets' badges that an error holds up is tried again, by asset and kind of catalog."""
+    held_up = Delivery.objects.filter(
+        Q(error__gt="") | Q(integration__lanes__error__gt=""),
+        integration__lanes__direction=Direction.OUTBOUND,
+        integration__organization=organization,
+        integration__enabled=True,
+        asset_id__in=asset_ids,
+        status=DeliveryStatus.PENDING,
+    ).exclude(kind=DeliveryKind.PROFILE)
+    tries = held_up.values_list("asset_id", "integration__kind").annotate(
+        at=Min(Greatest("due_at", "integration__lanes__not_before"))
+    )
+    return {(asset_id, kind): _next_try(at) for asset_id, kind, at in tries}
 
 
 def why_run_waits(run: SyncRun) -> str:

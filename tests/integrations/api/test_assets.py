@@ -127,7 +127,7 @@ def test_a_list_takes_the_same_queries_whatever_its_length(
         api.record(f"t{number}")
     worker.drain()
 
-    with django_assert_max_num_queries(12):
+    with django_assert_max_num_queries(13):
         assert len(api.list("assets")) == 30
 
 
