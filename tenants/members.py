@@ -126,11 +126,14 @@ def _super_admins() -> QuerySet[Membership]:
     return Membership.objects.filter(role=Role.SUPER_ADMIN, accepted_at__isnull=False, user__is_active=True)
 
 
+def refuse_if_last_super_admin(membership: Membership, field: str = "role") -> None:
+    organization = membership.organization
+    if list(_super_admins().filter(organization=organization)) == [membership]:
+        raise Conflict({field: f"This is the last super admin of {organization}. Make someone else one first."})
+
+
 def _step_down(membership: Membership, field: str = "role") -> None:
     """If the member is a super admin, cancel the links that they could read. Raise Conflict if they are the last."""
-    organization = membership.organization
-    super_admins = list(_super_admins().filter(organization=organization))
-    if super_admins == [membership]:
-        raise Conflict({field: f"This is the last super admin of {organization}. Make someone else one first."})
-    if membership in super_admins:
-        invitations.renew_all(organization)
+    refuse_if_last_super_admin(membership, field)
+    if _super_admins().filter(id=membership.id).exists():
+        invitations.renew_all(membership.organization)

@@ -225,13 +225,8 @@ class OrganizationAdmin(ShowsSecretOnce, OperatorAdmin):
         self, objs: Any, request: HttpRequest
     ) -> tuple[list[Any], dict[str, int], set[str], list[str]]:
         """Describe the deletion in words, since Django's own list would load every related row."""
-        gone = ["Its assets, results, integrations, members, tokens and audit log", "Its files", "Its key"]
-        return (
-            [each for organization in objs for each in (f"{organization} ({organization.slug})", gone)],
-            {},
-            set(),
-            [],
-        )
+        gone = "assets, results, integrations, members, tokens, audit log, files and key"
+        return [f"Everything at {each.admin_path} goes with it: its {gone}." for each in objs], {}, set(), []
 
     def delete_model(self, request: HttpRequest, obj: Organization) -> None:
         delete_organization(obj)

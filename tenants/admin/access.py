@@ -96,6 +96,11 @@ class MemberPages(ServiceAdmin):
     def response_add(self, request: HttpRequest, obj: Membership, post_url_continue: Any = None) -> HttpResponse:
         return super().response_add(request, obj, post_url_continue) if obj.accepted_at else redirect(page_of(obj))
 
+    def consequences(self, instance: Membership) -> list[str]:
+        """Refuse the last super admin here already, so that nobody confirms what cannot be done."""
+        members.refuse_if_last_super_admin(instance)
+        return [f"They can no longer enter {instance.organization}. Their account stays."]
+
     def remove(self, instance: Membership) -> None:
         members.remove_member(instance)
 

@@ -225,7 +225,7 @@ class ServiceAdmin(RoleAdmin):
         self, objs: Any, request: HttpRequest
     ) -> tuple[list[Any], dict[str, int], set[str], list[str]]:
         """Describe the deletion in words, since Django's own list would load every related row."""
-        return [each for obj in objs for each in (str(obj), *self.consequences(obj))], {}, set(), []
+        return [each for obj in objs for each in self.consequences(obj)], {}, set(), []
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
         self.remove(obj)

@@ -72,12 +72,13 @@ def test_the_last_super_admin_stays(api, operator):
 
     replies = [
         operator.post(f"{MEMBERS}{last.id}/change/", {"role": "viewer"}),
+        operator.get(f"{MEMBERS}{last.id}/delete/", follow=True),
         operator.post(f"{MEMBERS}{last.id}/delete/", {"post": "yes"}, follow=True),
         change_account(operator, last.user, is_active=False),
     ]
     operator.post(MEMBERS, {"action": "delete_selected", "_selected_action": last.id, "post": "yes"})
 
-    assert ["last super admin of Acme" in reply.text for reply in replies] == [True] * 3
+    assert ["last super admin of Acme" in reply.text for reply in replies] == [True] * 4
     assert session.get("/o/acme/admin/tenants/membership/").status_code == 200
     add_member(operator, api, operator.user)
     change_account(operator, last.user, is_active=False)

@@ -39,7 +39,7 @@ def by_command(organization, client):
 def in_the_platform_admin(organization, client):
     client.force_login(User.objects.create_superuser("operator"), "django.contrib.auth.backends.ModelBackend")
     page = f"/admin/tenants/organization/{organization.id}/delete/"
-    assert "Its key" in client.get(page).text
+    assert "files and key" in client.get(page).text
     assert client.post(page, {"post": "yes"}, follow=True).status_code == 200
 
 

@@ -270,3 +270,19 @@ def test_a_token_is_shown_once_and_a_member_gets_a_link(api, admin):
 
     assert "/invitations/" in admin.save("tenants/membership/add/", email="new@example.com")
     assert "member already" in admin.save("tenants/membership/add/", email="NEW@example.com")
+
+
+def test_an_empty_list_speaks_of_filters_only_if_one_is_set(admin):
+    empty, searched = admin.page("assets/dataasset/"), admin.page("assets/dataasset/?q=orders")
+
+    assert ("There are no assets to show." in empty, "Clear the search" in empty) == (True, False)
+    assert ("No assets match." in searched, "Clear the search" in searched) == (True, True)
+
+
+def test_a_delete_page_says_what_goes_with_it(api, admin, warehouse):
+    api.record()
+    path = f"assets/dataasset/{api.asset()['id']}/delete/"
+
+    page = admin.page(path)
+
+    assert ("Its results (1) go with it" in page, "Summary" in page) == (True, False)
