@@ -36,7 +36,10 @@ class RequestReset(views.PasswordResetView):
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         if not settings.EMAIL_HOST:
-            advice = "This hub sends no e-mail. Ask its operator for a link with which you can choose a new password."
+            advice = (
+                "This hub sends no e-mail. Ask its operator for a link with which you can choose a new password. "
+                "If you are the operator, run “catalog-hub manage reset_link EMAIL” on the hub's host."
+            )
             return notice(request, "Forgot your password?", advice, status=200)
         return super().dispatch(request, *args, **kwargs)
 

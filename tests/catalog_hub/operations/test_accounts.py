@@ -116,7 +116,7 @@ def test_no_log_line_has_a_reset_link(path):
 
 
 def test_with_no_mail_server_only_the_operator_gives_a_link(api, account):
-    assert "Ask its operator" in ask().text
+    assert re.search("Ask its operator.* If you are the operator, run .*manage reset_link", ask().text)
     assert not AccountMail.objects.exists()
     operator, page = Client(), f"/admin/auth/user/{account.id}/reset_link/"
     operator.force_login(User.objects.create_superuser("operator"), BACKEND)
