@@ -172,7 +172,10 @@ class IntegrationAdmin(TestableAdmin):
 
     def replay(self, request: HttpRequest, integration: CatalogIntegration) -> None:
         count = enqueue.replay(integration, {"scope": request.POST.get("scope", "failed")})
-        messages.success(request, f"{count:,} {'delivery is' if count == 1 else 'deliveries are'} queued again.")
+        if count:
+            messages.success(request, f"{count:,} {'delivery is' if count == 1 else 'deliveries are'} queued again.")
+        else:
+            messages.info(request, "There is nothing to send again.")
 
     def download(self, request: HttpRequest, integration: CatalogIntegration) -> HttpResponseBase | None:
         if Capability.DOWNLOAD not in integration.capabilities:

@@ -80,7 +80,7 @@ def warnings_of(integration: CatalogIntegration) -> list[str]:
         for kind in needs.keys() - present.keys()
     ]
     warnings += [
-        f"The {other} integration has `{name}` off, so changes reach {integration} late. Save this one to turn it on."
+        f"The {other} integration has {name} off, so changes reach {integration} late. Save this one to turn it on."
         for kind, other in present.items()
         for name, value in needs[kind].items()
         if other.config.get(name) != value

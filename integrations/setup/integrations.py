@@ -250,7 +250,7 @@ def _apply_needs_of_others(new: CatalogIntegration) -> list[str]:
 
 def _notes_on_needs(taker: CatalogIntegration, source: CatalogIntegration, needed: Mapping[str, Any]) -> list[str]:
     return [
-        f"{taker} takes its changes from {source}, so it turns on `{name}` in the {source} integration."
+        f"{taker} takes its changes from {source}, so it turns on {name} in the {source} integration."
         for name, value in needed.items()
         if source.config.get(name) != value
     ]

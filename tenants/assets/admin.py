@@ -17,10 +17,14 @@ from tenants.inputs import patch_between
 from tenants.models import ADMINS
 
 TYPE_HELP = "postgres, snowflake, bigquery, redshift, mysql, mssql, databricks, athena, or any other platform's name."
+NAME_HELP = (
+    "What results and commands call it, such as warehouse. If you rename it, the hub's own settings follow, and "
+    "your pipelines must send the new name."
+)
 
 
 class DatasourceForm(ServiceForm):
-    name = text_field("Name", "What results and commands call it, such as warehouse.", required=True)
+    name = text_field("Name", NAME_HELP, required=True)
     type = text_field("Type", TYPE_HELP, required=True)
 
     def add_fields(self) -> None:

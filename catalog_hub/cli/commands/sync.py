@@ -123,7 +123,8 @@ def _show_summary(kind: str, run: dict[str, Any], changes: list[dict[str, Any]])
     if lines:
         output.say()
     for what, amount in run["fetched"].items():
-        output.say(f"{what}: {amount:,}")
+        if amount:  # A first sync finds no table in the hub, and a 0 would read as if it had stored none.
+            output.say(f"{what}: {amount:,}")
     output.say(f"{kind} {run['direction']} {'dry run' if run['dry_run'] else 'run'} {run['status']}: {_counts(run)}")
     if run["dry_run"]:
         output.say("Dry run: nothing was changed.")

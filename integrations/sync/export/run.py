@@ -26,6 +26,10 @@ LISTING = "listing"
 PAGE_SIZE = 1000
 # A dry run waits by delaying its lane, which other deliveries share.
 LONGEST_DRY_RUN_WAIT = timedelta(seconds=3)
+NOTHING_TO_EXPORT = (
+    "The hub has no table that this integration exports. Sync the catalog that the tables come from, or widen this "
+    "integration's scope or filters, and start the run again."
+)
 
 
 def export_metadata(turn: Turn, groups: list[DeliveryGroup]) -> bool:
@@ -130,6 +134,8 @@ def advance_run(turn: Turn) -> bool:
         return _queue_next_page(turn, run)
     if _awaited_by(run).exists():
         return False
+    if not run.counts["seen"]:
+        turn.log.warning(NOTHING_TO_EXPORT)
     with turn.writing():
         runs.finish(run, turn.log)
     turn.load_run()

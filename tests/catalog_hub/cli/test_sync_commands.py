@@ -188,7 +188,7 @@ def test_sync_prints_the_summary_and_saves_both_logs(cli, api, imported):
     done = cli("sync", "collibra", "--direction", "inbound", "--log-directory", "logs/today")
 
     assert done.code == 0
-    assert "Tables in Collibra: 1\n" in done.out
+    assert ("Tables in Collibra: 1\n" in done.out, "Tables in the hub" in done.out) == (True, False)
     assert "collibra inbound run succeeded: 1 seen, 1 created, 0 updated" in done.out
     assert "created: sales.orders" in Path("logs/today/collibra_output.log").read_text()
     assert "DEBUG GET /rest/2.0/assets" in Path("logs/today/collibra_activity.log").read_text()
