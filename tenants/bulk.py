@@ -25,7 +25,7 @@ M = TypeVar("M", bound=Model)
 
 def among(ids: Iterable[UUID]) -> RawSQL:
     """Return the ids as one value for an `__in` lookup. The ORM's preparing each id takes longer than the query."""
-    return RawSQL("SELECT unnest(%s::uuid[])", [_array(ids)])
+    return RawSQL("SELECT unnest(%s::uuid[])", [id_array(ids)])
 
 
 def insert(rows: Sequence[M], *, on_conflict: str = "") -> set[Any]:
@@ -72,7 +72,7 @@ def update(rows: Sequence[M], fields: Sequence[str]) -> None:
             cursor.execute(
                 f'UPDATE "{table}" AS old SET {assignments} FROM jsonb_populate_recordset(NULL::"{table}", %s) AS new '
                 "WHERE old.id = new.id AND old.id = ANY(%s::uuid[])",
-                [document, _array(row.pk for row in rows)],
+                [document, id_array(row.pk for row in rows)],
             )
 
 
@@ -82,26 +82,26 @@ def repoint(model: type[Model], column: str, new_ids: Mapping[UUID, UUID]) -> No
         cursor.execute(
             f'UPDATE "{model._meta.db_table}" SET "{column}" = moved.new '
             f'FROM unnest(%s::uuid[], %s::uuid[]) AS moved (old, new) WHERE "{column}" = moved.old',
-            [_array(new_ids), _array(new_ids.values())],
+            [id_array(new_ids), id_array(new_ids.values())],
         )
 
 
-def _array(ids: Iterable[UUID]) -> str:
+def id_array(ids: Iterable[UUID]) -> str:
     return "{" + ",".join([id.hex for id in ids]) + "}"
+
+
+def to_json(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except TypeError:  # orjson refuses an integer wider than 64 bits.
+        return json.dumps(value, cls=_PreciseEncoder, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def _documents(rows: Sequence[Model], names: Sequence[str]) -> Iterator[str]:
     values_of = attrgetter(*names)
-    records = (_as_json(dict(zip(names, values_of(row), strict=True))) for row in rows)
+    records = (to_json(dict(zip(names, values_of(row), strict=True))) for row in rows)
     for batch in constrained_batches(records, STATEMENT_BYTES, strict=False):
-        yield f"[{','.join(batch)}]"
-
-
-def _as_json(record: dict[str, Any]) -> str:
-    try:
-        return orjson.dumps(record).decode()
-    except TypeError:  # orjson refuses an integer wider than 64 bits.
-        return json.dumps(record, cls=_PreciseEncoder)
+        yield (b"[%b]" % b",".join(batch)).decode()
 
 
 class _PreciseEncoder(DjangoJSONEncoder):

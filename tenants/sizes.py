@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 from django.db.models import Func, IntegerField, Model, QuerySet
 from more_itertools import chunked, constrained_batches
 
+from tenants.bulk import to_json
+
 # This much stored JSON takes some five to ten times as much memory once it is loaded.
 BATCH_BYTES = 8 * 1024 * 1024
 MEASURED_AT_ONCE = 500
@@ -21,6 +23,11 @@ class JsonSize(Func):
     template = "(pg_column_size(%(expressions)s #> '{}'))"
     arg_joiner = " #> '{}') + pg_column_size("
     output_field = IntegerField()
+
+
+def json_size(value: Any) -> int:
+    """Return the bytes of a value as JSON."""
+    return len(to_json(value))
 
 
 def batches_by_size(items: Iterable[T], measure: Callable[[list[T]], Iterable[int]]) -> Iterator[list[T]]:

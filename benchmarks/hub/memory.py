@@ -12,12 +12,13 @@ from pathlib import Path
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from benchmarks.hub.bench import show
-from benchmarks.import_files import write_target
+from benchmarks.import_files import TESTS_ON_A_MODEL, write_target
 from tests.support.api import ago, report
 from tests.support.result_files import expectation, gx_validation, uploads
 
 TARGET_MB = 200
 TEXT_NEAR_BOTH_LIMITS = 300  # With this much text in each, the most checks almost fill an upload's memory.
+FULL_STANDING = 60_000  # The plainest checks that fit in one asset's standing.
 TABLE = {"datasource": "postgres", "name": "shop.public.orders"}
 
 
@@ -27,7 +28,7 @@ def measure(bench):
     settings.ALLOWED_HOSTS.append("testserver")
     api = client_of(bench)
     api.get("assets")  # The first request imports the views.
-    for what, size, prepare in CASES:
+    for what, size, prepare in (case for case in CASES if re.search(os.environ.get("BENCHMARK_CASES", ""), case[0])):
         small, large = (rise(prepare(emptied(api), bench.scaled(each))) for each in (size // 10, size))
         verdict = f"ratio {large[0] / max(small[0], 1):.1f}, {large[1]}" + " OVER TARGET" * (large[0] > TARGET_MB)
         show(what.format(bench.scaled(size)), f"+{large[0]:.0f} MB", f"at a tenth: +{small[0]:.0f} MB", verdict)
@@ -214,6 +215,62 @@ def asset_page(api, count):
     return partial(api.signed_in().get, path)
 
 
+def fill(api, count, name=TABLE["name"], text=0):
+    """Give one validation of a table this many checks, through partial results."""
+    for start in range(0, count, 2000):
+        sent = result(1, name=name, partial=True)
+        check = sent["checks"][0] | {"message": "m" * min(text, 1000), "observed": "o" * text}
+        sent["checks"] = [check | {"key": f"check_{n}"} for n in range(start, min(start + 2000, count))]
+        assert (reply := api.remote.post("validation-results", sent)).status_code == 201, reply.text
+
+
+def failure_on_a_full_standing(text, api, count):
+    """Turn the table red with the largest result, while a channel listens."""
+    api.remote.create("notification-rules", name="All", webhook_url=f"{api.bench.gms_url}/hook")
+    fill(api, count, text=text)
+    checks = {f"new_{n}": "failed" for n in range(api.bench.scaled(10_000))}
+    return partial(
+        api.post, "validation-results", json.dumps(report(datasource="postgres", checks=checks, partial=True))
+    )
+
+
+def page_of_a_full_standing(api, count):
+    fill(api, count)
+    return asset_page(api, 0)
+
+
+def standing_in_the_api(api, count):
+    fill(api, count)
+    return partial(api.get, f"assets/{api.remote.asset()['id']}/validations")
+
+
+def retiring_a_full_standing(api, count):
+    fill(api, count)
+    return partial(api.delete, f"assets/{api.remote.asset()['id']}/validations/Nightly")
+
+
+def checked_tables(api, count):
+    """Store this many tables of 500 checks, named as the models of `write_target` are."""
+    names = [f"shop.analytics.model_{number}" for number in range(count)]
+    store(api, count, lambda number: result(name=names[number]))
+    return names
+
+
+def dbt_beside_other_checks(api, count):
+    checked_tables(api, count)
+    return dbt_project(api, TESTS_ON_A_MODEL * count)
+
+
+def gate_check(api, count):
+    datasets = [f"postgres:{name}" for name in checked_tables(api, count)]
+    return partial(api.post, "catalog-checks", {"catalog": "hub", "datasets": datasets})
+
+
+def bulk_retirement(api, count):
+    checked_tables(api, count)
+    return partial(api.post, "assets/bulk", {"action": "retire", "filter": {"datasource": "postgres"}})
+
+
 CASES = [
     ("{:,} invalid tags", 5_000_000, invalid_tags),
     ("{:,} unknown fields", 599_000, unknown_fields),
@@ -236,4 +293,12 @@ CASES = [
     ("Deleting an asset with {:,} such results", 500, deleting),
     ("Publishing a backlog of {:,} such results", 500, backlog),
     ("An asset's page with {:,} validations of 200 checks", 100, asset_page),
+    ("A failure on a full standing of {:,} checks", FULL_STANDING, partial(failure_on_a_full_standing, 0)),
+    ("A failure on a full standing of {:,} checks of 3 kB", 7500, partial(failure_on_a_full_standing, 1900)),
+    ("The page of a full standing of {:,} checks", FULL_STANDING, page_of_a_full_standing),
+    ("Its {:,} checks in the API", FULL_STANDING, standing_in_the_api),
+    ("Retiring its {:,} checks", FULL_STANDING, retiring_a_full_standing),
+    ("A dbt project on {:,} tables of 500 other checks", 400, dbt_beside_other_checks),
+    ("A gate check of {:,} such tables", 400, gate_check),
+    ("Retiring the checks of {:,} such tables", 400, bulk_retirement),
 ]

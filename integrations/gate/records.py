@@ -1,7 +1,7 @@
 """Loads what the hub itself knows of the datasets in a check, in a fixed number of statements."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import reduce
@@ -9,7 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from django.utils import timezone
-from more_itertools import map_reduce
+from more_itertools import map_reduce, take
 
 from integrations.connection.tables import policy_of
 from integrations.connectors.base.checking import (
@@ -31,7 +31,7 @@ from tenants.assets import twins
 from tenants.assets.models import AssetLink, DataAsset, LinkState
 from tenants.ids import as_id
 from tenants.models import Organization
-from tenants.quality import judging, verdict
+from tenants.quality import capacity, judging, verdict
 from tenants.quality.check_history import connection_of
 from tenants.quality.judging import JudgedCheck
 from tenants.quality.notices import retire_command
@@ -57,28 +57,34 @@ class Records:
 
     def beside(
         self, targets: Sequence[Target], facts: Sequence[DatasetFacts], spellings: Sequence[Sequence[Spelling]]
-    ) -> tuple[list[DatasetFacts], list[Record]]:
-        """Return the facts of each dataset with those of its spellings that count, and the hub's record of it."""
+    ) -> tuple[list[DatasetFacts], Iterator[Record]]:
+        """Return the facts of each dataset with those of its spellings that count, and the hub's record of it.
+
+        The records are loaded as they are taken, since a thousand standings need not fit in memory together.
+        """
         counted = [[each for each in its if same_name.is_one_table(each.platform)] for its in spellings]
         named = [[each for each in its if not same_name.is_one_table(each.platform)] for its in spellings]
         facts = [reduce(same_name.counting, others, own) for own, others in zip(facts, counted, strict=True)]
         apart = [each for its in named for each in its]
         ids = [{each.id, *each.sibling_ids} for each in (*facts, *(each.facts for each in apart))]
         groups = self._assets([*targets, *(Target(each.name, each.facts.id) for each in apart)], ids)
-        records, starts = self._records(groups), starts_of(targets, ids[: len(targets)], groups[: len(targets)])
+        own, of_others = groups[: len(targets)], iter(groups[len(targets) :])
+        starts = starts_of(targets, ids[: len(targets)], own)
         upstream = look_upstream(starts, policy_of(self.integration), timezone.now(), decides=self.rules.upstream)
-        of_others = iter(records[len(targets) :])
-        return facts, [
+        records = self._records(
+            [group for first, its in zip(own, named, strict=True) for group in (first, *take(len(its), of_others))]
+        )
+        return facts, (
             replace(
-                record,
+                next(records),
                 also_spelled=tuple(each.name for each in its_counted if each.facts.exists is True),
-                same_name=tuple(SameName(each.name, each.facts, next(of_others)) for each in its_named),
+                same_name=tuple(SameName(each.name, each.facts, next(records)) for each in its_named),
                 upstream=its_upstream,
             )
-            for record, its_counted, its_named, its_upstream in zip(records, counted, named, upstream, strict=False)
-        ]
+            for its_counted, its_named, its_upstream in zip(counted, named, upstream, strict=True)
+        )
 
-    def alone(self, targets: Sequence[Target]) -> tuple[list[DatasetFacts], list[Record]]:
+    def alone(self, targets: Sequence[Target]) -> tuple[list[DatasetFacts], Iterator[Record]]:
         """Return the facts that discovery left and the hub's records, for when there is no catalog to ask."""
         named = self._assets(targets, [set() for _ in targets])
         links: dict[UUID, list[AssetLink]] = defaultdict(list)
@@ -152,11 +158,13 @@ class Records:
                     found[address].append(asset_id)
         return found
 
-    def _records(self, groups: Sequence[Sequence[DataAsset]]) -> list[Record]:
-        assets, now = {asset for group in groups for asset in group}, timezone.now()
-        checks = judging.judge_assets((asset.id for asset in assets), policy_of(self.integration), now)
-        likely_twins = twins.twins_of_each(assets)
-        return [_record(group, checks, likely_twins, now) for group in groups]
+    def _records(self, groups: Sequence[Sequence[DataAsset]]) -> Iterator[Record]:
+        likely_twins, now = twins.twins_of_each({asset for group in groups for asset in group}), timezone.now()
+        for some in capacity.batches(groups, lambda group: (asset.id for asset in group)):
+            ids = {asset.id for group in some for asset in group}
+            checks = judging.judge_assets(ids, policy_of(self.integration), now)
+            yield from (_record(group, checks, likely_twins, now) for group in some)
+            checks.clear()
 
 
 def _record(

@@ -1,6 +1,6 @@
 """Gives the statuses of a graph's tables as of now, without judging the many that plainly pass."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from tenants.assets.models import AssetStatus, DataAsset
 from tenants.lineage.matching import Table
 from tenants.models import DueReview
 from tenants.quality import verdict
-from tenants.quality.judging import judge_assets
+from tenants.quality.judging import JudgedCheck, summarize_each
 
 
 class Status(NamedTuple):
@@ -34,10 +34,11 @@ def statuses_of(tables: Collection[Table], policy: verdict.Policy, now: datetime
     due = DueReview.objects.filter(id__in=bulk.among(by_id), due_at__lte=now).values_list("id", flat=True)
     in_trouble = DataAsset.objects.filter(id__in=bulk.among(by_id), status__in=verdict.TROUBLE)
     in_doubt = list(due.union(in_trouble.values_list("id", flat=True)))
-    judged = judge_assets(in_doubt, policy, now)
-    for id in in_doubt:
-        worst = verdict.worst(each.status for each in judged[id])
-        lapsed = [each.has_lapsed for each in judged[id] if each.status in verdict.FAILING]
-        name = AssetStatus.UNKNOWN.value if worst == "skipped" else worst
-        statuses[by_id[id]] = Status(name, only_overdue=bool(lapsed) and all(lapsed))
-    return statuses
+    return statuses | dict(summarize_each(in_doubt, lambda id, judged: (by_id[id], _status_of(judged)), policy, now))
+
+
+def _status_of(judged: Sequence[JudgedCheck]) -> Status:
+    worst = verdict.worst(each.status for each in judged)
+    lapsed = [each.has_lapsed for each in judged if each.status in verdict.FAILING]
+    name = AssetStatus.UNKNOWN.value if worst == "skipped" else worst
+    return Status(name, only_overdue=bool(lapsed) and all(lapsed))

@@ -1,10 +1,9 @@
 """Cuts a check's free-form values down to what is stored. A rule may list a million allowed values."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
-import orjson
+from tenants.sizes import json_size
 
 MAX_BYTES = 2000
 # Each list or object leaves this much room to say how much of it was left out.
@@ -14,13 +13,13 @@ WIDEST_CHARACTER = len(r"\u001f")
 
 def abridged_check(check: Mapping[str, Any]) -> Any:
     """Return the check with at most MAX_BYTES of JSON in each of `kwargs` and `observed`. Its key stays."""
-    if _size([check.get("kwargs"), check.get("observed")]) <= MAX_BYTES:
+    if json_size([check.get("kwargs"), check.get("observed")]) <= MAX_BYTES:
         return check
     return {**check, **{name: _abridged(check[name], MAX_BYTES) for name in ("kwargs", "observed") if name in check}}
 
 
 def _abridged(value: Any, room: int) -> Any:
-    if _size(value) <= room:
+    if json_size(value) <= room:
         return value
     if isinstance(value, list):
         return _first_items(value, room - NOTE_BYTES)
@@ -32,7 +31,7 @@ def _abridged(value: Any, room: int) -> Any:
 def _first_items(items: list[Any], room: int) -> list[Any]:
     kept = []
     for item in items:
-        if (room := room - _size(item) - 1) < 0:
+        if (room := room - json_size(item) - 1) < 0:
             break
         kept.append(item)
     return [*kept, f"… and {len(items) - len(kept):,} more"]
@@ -41,18 +40,11 @@ def _first_items(items: list[Any], room: int) -> list[Any]:
 def _smallest_members(members: dict[str, Any], room: int) -> dict[str, Any]:
     """Keep the short members, such as `column`, whole. Each long one gets half of the room that is left."""
     kept: dict[str, Any] = {}
-    for name in sorted(members, key=lambda name: len(name) + _size(members[name])):
-        room -= _size(name) + 2
+    for name in sorted(members, key=lambda name: len(name) + json_size(members[name])):
+        room -= json_size(name) + 2
         if room < 2 * NOTE_BYTES:
             return kept | {"…": f"and {len(members) - len(kept):,} more"}
         value = members[name]
-        kept[name] = value if _size(value) <= room else _abridged(value, room // 2)
-        room -= _size(kept[name])
+        kept[name] = value if json_size(value) <= room else _abridged(value, room // 2)
+        room -= json_size(kept[name])
     return kept
-
-
-def _size(value: Any) -> int:
-    try:
-        return len(orjson.dumps(value))
-    except TypeError:  # It holds an integer wider than 64 bits.
-        return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())

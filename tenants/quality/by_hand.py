@@ -34,7 +34,7 @@ def retire_validation(
 ) -> None:
     """Take a validation, or some of its checks, out of the standing at a person's request, until it runs again."""
     reason = parse(RetirementInput, {"reason": reason.strip() or None}).reason or ""
-    standings = Standings(lock_for_standing([validation.asset_id]))
+    standings = Standings(lock_for_standing([validation.asset_id]), only=[(validation.asset_id, validation.name)])
     if retirement := _retire(standings, validation.asset_id, validation.name, keys, connection, reason):
         retirement.save(force_insert=True)
     standings.save()
@@ -45,17 +45,23 @@ def retire_in_bulk(
     asset_ids: Collection[UUID], validation: str | None = None, only_overdue: bool = False, reason: str = ""
 ) -> int:
     """Retire these assets' checks, or one validation's, at a person's request. Return how many assets lost any."""
-    standings, retirements = Standings(lock_for_standing(asset_ids)), []
-    for id, checks in judging.judge_assets(standings.assets, verdict.Policy(), timezone.now()).items():
-        chosen = [
-            each for each in checks if validation in (None, each.validation) and (each.overdue or not only_overdue)
-        ]
-        groups = map_reduce(
-            chosen, lambda each: (each.validation, connection_of(each.check)), lambda each: each.check["key"]
-        )
-        for (name, connection), keys in groups.items():
-            if retirement := _retire(standings, id, name, keys, connection, reason):
-                retirements.append(retirement)
+    return sum(
+        _retire_chosen(standings, validation, only_overdue, reason)
+        for standings in Standings.in_batches(lock_for_standing(asset_ids))
+    )
+
+
+def _retire_chosen(standings: Standings, validation: str | None, only_overdue: bool, reason: str) -> int:
+    retirements, now = [], timezone.now()
+    for id, terms in judging.load_terms(standings.assets).items():
+        for name, stored in standings.validations[id].items():
+            judged = (
+                judging.judge_validation(stored, terms, verdict.Policy(), now) if validation in (None, name) else []
+            )
+            chosen = (each.check for each in judged if each.overdue or not only_overdue)
+            for connection, keys in map_reduce(chosen, connection_of, lambda check: check["key"]).items():
+                if retirement := _retire(standings, id, name, keys, connection, reason):
+                    retirements.append(retirement)
     bulk.insert(retirements)
     standings.save()
     return len({each.asset_id for each in retirements})
@@ -65,9 +71,9 @@ def _retire(
     standings: Standings, asset_id: UUID, name: str, keys: Collection[str] | None, connection: str | None, reason: str
 ) -> Retirement | None:
     """Retire the checks in memory, and return the unsaved record of that if any of them counted."""
-    if not (checks := standings.checks(asset_id, name)):
+    if not ((validation := standings.validations.find(asset_id, name)) and (checks := validation.checks)):
         return None
-    actor, before = current_actor().name, deepcopy(standings.validations[asset_id][name].history.to_json())
+    actor, before = current_actor().name, deepcopy(validation.history.to_json())
     # A run may be stamped a little ahead of our clock.
     at = max([timezone.now(), *(from_micros(check["at"] + 1) for check in checks)])
     cause = f"{actor} retired it: {reason}" if reason else f"{actor} retired it."
@@ -90,7 +96,7 @@ def _retire(
 @transaction.atomic
 def undo_retirement(retirement: Retirement) -> list[Check]:
     """Let retired checks count again, except those that have run or were removed since, and return them."""
-    standings = Standings(lock_for_standing([retirement.asset_id]))
+    standings = Standings(lock_for_standing([retirement.asset_id]), only=[(retirement.asset_id, retirement.validation)])
     if not (stored := Retirement.objects.undoable().filter(id=retirement.id).first()):
         raise Conflict("This retirement has been undone already, or is too old for that.")
     _refuse_after_a_late_result(retirement)
@@ -125,7 +131,7 @@ def set_validity(validation: Validation, changes: object) -> None:
     valid_for = parse(ValidationInput, changes).valid_for or ""
     locked = lock_for_standing([validation.asset_id])
     if Validation.objects.filter(id=validation.id).exclude(valid_for=valid_for).update(valid_for=valid_for):
-        standings, validation.valid_for = Standings(locked), valid_for
+        standings, validation.valid_for = Standings(locked, only=()), valid_for
         message = (
             f"{current_actor().name} {f'set its validity to {valid_for}' if valid_for else 'cleared its validity'}."
         )

@@ -1,22 +1,26 @@
 """Loads what applies to assets' checks, and has `verdict` judge each of them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from uuid import UUID
+
+from django.db.models.fields.json import KeyTextTransform
 
 from tenants import bulk
 from tenants.assets import naming
 from tenants.assets.models import DataAsset
-from tenants.quality import verdict
+from tenants.quality import capacity, verdict
 from tenants.quality.check_history import Check, from_micros, last_outcomes
 from tenants.quality.models import Validation, Waiver
 from tenants.quality.past_runs import Past, streak_of
 from tenants.quality.verdict import Policy, Terms, Validity, WaiverTerms
 from tenants.validity import in_words
+
+T = TypeVar("T")
 
 _moment = lru_cache(maxsize=1000)(from_micros)  # The checks of one run share their time.
 
@@ -69,9 +73,11 @@ def load_terms(asset_ids: Collection[UUID]) -> dict[UUID, Terms]:
     for each in Waiver.objects.filter(asset_id__in=bulk.among(asset_ids), is_over=False):
         waivers[each.asset_id].append(each.terms)
     assets = DataAsset.objects.filter(id__in=bulk.among(asset_ids))
+    # Written as a lookup, this would leave an exception in a cycle, which keeps every caller's variables in memory.
+    default_valid_for = KeyTextTransform("valid_for", "datasource__config")
     return {
         id: Terms(default_valid_for=valid_for or "", learns=env == naming.DEFAULT_ENV, waivers=waivers.get(id, ()))
-        for id, env, valid_for in assets.values_list("id", "env", "datasource__config__valid_for")
+        for id, env, valid_for in assets.values_list("id", "env", default_valid_for)
     }
 
 
@@ -87,11 +93,20 @@ def judge_validation(validation: Validation, terms: Terms, policy: Policy, now: 
 
 
 def judge_assets(asset_ids: Iterable[UUID], policy: Policy, now: datetime) -> dict[UUID, list[JudgedCheck]]:
-    """Return the judged checks of each asset, by validation and key, in a fixed number of queries."""
+    """Return the judged checks of each asset, by validation and key. The assets must fit in memory together."""
     terms = load_terms(list(asset_ids))
     judged: dict[UUID, list[JudgedCheck]] = defaultdict(list)
-    validations = Validation.objects.filter(asset_id__in=bulk.among(terms))
+    validations = Validation.objects.of_assets(terms)
     # The rows are sorted here, since PostgreSQL would drag every row's checks through its sort.
     for validation in sorted(validations, key=lambda each: each.name):
         judged[validation.asset_id] += judge_validation(validation, terms[validation.asset_id], policy, now)
     return judged
+
+
+def summarize_each(
+    asset_ids: Collection[UUID], summarize: Callable[[UUID, list[JudgedCheck]], T], policy: Policy, now: datetime
+) -> Iterator[T]:
+    """Yield what `summarize` makes of each asset's judged checks, of which only a batch is in memory at a time."""
+    for ids in capacity.batches(asset_ids, lambda id: [id]):
+        judged = judge_assets(ids, policy, now)
+        yield from (summarize(id, judged.pop(id, [])) for id in ids)

@@ -1,12 +1,16 @@
 """Results, the standing that they add up to, and its events. Each organization has them in its own schema."""
 
+from collections.abc import Collection, Iterable
 from datetime import timedelta
+from uuid import UUID
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 from django.utils.functional import cached_property
 
+from tenants import bulk
 from tenants.assets.models import AssetStatus, DataAsset, Datasource
 from tenants.fields import LargeJSONField
 from tenants.ids import new_id
@@ -60,6 +64,20 @@ class ValidationResult(models.Model):
         return f"{self.validation}, {self.finished_at:%Y-%m-%d %H:%M} UTC"
 
 
+ValidationKey = tuple[UUID, str]  # An asset's id, and a validation's name.
+
+
+class ValidationQuerySet(models.QuerySet["Validation"]):
+    def of_assets(self, asset_ids: Iterable[UUID]) -> "ValidationQuerySet":
+        return self.filter(asset_id__in=bulk.among(asset_ids))
+
+    def with_keys(self, keys: Collection[ValidationKey]) -> "ValidationQuerySet":
+        """Return exactly these validations. The ORM would build an OR for each."""
+        pairs = "(asset_id, name) IN (SELECT * FROM unnest(%s::uuid[], %s::text[]))"
+        values = [bulk.id_array(id for id, _ in keys), [name for _, name in keys]]
+        return self.filter(RawSQL(pairs, values, models.BooleanField()))
+
+
 class Validation(models.Model):
     """One validation's part of an asset's standing."""
 
@@ -69,6 +87,8 @@ class Validation(models.Model):
     stored_history = LargeJSONField(default=dict)
     share = LargeJSONField(null=True, help_text="What its checks last added up to. Clear it if you change the history.")
     valid_for = models.CharField(max_length=40, blank=True, help_text="It wins over its results' and the datasource's.")
+
+    objects = ValidationQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["asset", "name"], name="one_validation_for_each_name")]

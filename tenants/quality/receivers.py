@@ -11,7 +11,7 @@ from tenants import bulk
 from tenants.assets.merge import Merge
 from tenants.assets.models import DataAsset
 from tenants.assets.signals import assets_completed, assets_deleting, assets_merging, validity_changed
-from tenants.quality import due
+from tenants.quality import capacity, due
 from tenants.quality.importing.dbt_projects import forget_emptied_schemas
 from tenants.quality.models import AssetEvent, DbtTable, EventType, ProfileRun, ValidationResult, Waiver
 from tenants.quality.notices import Notices
@@ -40,6 +40,11 @@ def forget_schemas(assets: Sequence[DataAsset], merged: bool, **_: Any) -> None:
 
 @receiver(assets_merging)
 def move_results(merges: Sequence[Merge], cause: str, **_: Any) -> None:
+    for some in capacity.batches(merges, lambda merge: (merge.source.id, merge.target.id)):
+        _move_results(some, cause)
+
+
+def _move_results(merges: Sequence[Merge], cause: str) -> None:
     new_owners = {source.id: target.id for source, target in merges}
     standings = Standings({asset.id: asset for merge in merges for asset in merge})
     for source, target in merges:

@@ -18,7 +18,7 @@ from tenants.actors import current_actor
 from tenants.assets.models import DataAsset
 from tenants.ids import new_id
 from tenants.inputs import Conflict, field_path, parse
-from tenants.quality import references, validations, verdict
+from tenants.quality import references, verdict
 from tenants.quality.abridging import abridged_check
 from tenants.quality.check_history import to_micros
 from tenants.quality.merging import Absence, Run
@@ -71,13 +71,12 @@ def record_results(reports: Mapping[str, Report]) -> list[Recorded]:
     recorded = insert_results(results)
     for each, referenced in zip(recorded, found.values(), strict=True):
         each.warnings.extend(filter(None, [referenced.warning]))
-    by_asset = map_reduce(recorded, lambda each: each.result.asset)
-    names = {asset: {each.result.validation for each in its_results} for asset, its_results in by_asset.items()}
-    for assets in validations.assets_that_fit(names):
-        standings = Standings(
-            {each.id: each for each in assets}, only=[(each.id, name) for each in assets for name in names[each]]
-        )
-        for each in flatten(map(by_asset.__getitem__, assets)):
+    by_asset = map_reduce(recorded, lambda each: each.result.asset_id)
+    locked = {each.result.asset_id: each.result.asset for each in recorded}
+    for standings in Standings.in_batches(
+        locked, {(each.result.asset_id, each.result.validation) for each in recorded}
+    ):
+        for each in flatten(map(by_asset.__getitem__, standings.assets)):
             each.warnings.extend(_add_to_standing(each, standings))
         standings.save()
     return recorded

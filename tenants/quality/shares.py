@@ -6,7 +6,7 @@ holds is noticed, and made again from the validation's history. Everything here 
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from tenants.quality import verdict
 from tenants.quality.check_history import from_micros, id_of, to_micros
@@ -15,7 +15,7 @@ from tenants.quality.past_runs import streak_of
 from tenants.quality.readers.values import MAX_LISTED, MESSAGE_LENGTH
 from tenants.quality.reports import digest
 
-RULES_VERSION = 1  # Raise it with any change to what a stored check counts as.
+RULES_VERSION = 2  # Raise it with any change to what a stored check counts as, or to a share's fields.
 DIGEST_LENGTH = 24
 
 
@@ -25,6 +25,7 @@ class Share(NamedTuple):
     terms: str
     valid_for: str
     holds_until: int | None  # A check expires then.
+    size: int  # The bytes of its validation's history.
     sole_run: str  # See `name_of_run`. It is empty if its checks come from several runs.
     status: str
     # The rest is about the checks that have that status.
@@ -42,7 +43,7 @@ class Share(NamedTuple):
     note: str = ""
 
     @classmethod
-    def of(cls, checks: Sequence[JudgedCheck], terms: str, valid_for: str) -> Self:
+    def of(cls, checks: Sequence[JudgedCheck], terms: str, valid_for: str, size: int) -> Self:
         status = verdict.worst(each.status for each in checks)
         worst = [each for each in checks if each.status == status]
         recovered = (each for each in worst if status == "passed" and streak_of(each.past).follows_another)
@@ -51,6 +52,7 @@ class Share(NamedTuple):
             terms,
             valid_for,
             _micros(min((each.expires_at for each in checks if each.expires_at and not each.overdue), default=None)),
+            size,
             name_of_run(*runs.pop(), len(checks)) if len(runs) == 1 else "",
             status,
             _micros(min((each.since for each in worst), default=None)),
@@ -75,9 +77,13 @@ class Share(NamedTuple):
     def to_json(self) -> list[object]:
         return list(self if self.trouble_digest else self[: -len(self._field_defaults)])
 
-    def holds(self, terms: str, valid_for: str, now: int) -> bool:
-        is_current = self.holds_until is None or now < self.holds_until
-        return is_current and self.terms == terms and self.valid_for == valid_for
+    @classmethod
+    def if_it_holds(cls, stored: Sequence[Any] | None, terms: str, valid_for: str, now: int) -> Self | None:
+        if not stored or stored[0] != terms:  # Under another version of the rules it may have other fields.
+            return None
+        share = cls(*stored)
+        is_current = share.holds_until is None or now < share.holds_until
+        return share if is_current and share.valid_for == valid_for else None
 
 
 def name_of_terms(terms: verdict.Terms) -> str:

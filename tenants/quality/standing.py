@@ -5,15 +5,17 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Self
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from more_itertools import map_reduce
 
 from tenants import bulk
 from tenants.actors import current_actor
 from tenants.assets.models import DataAsset
-from tenants.quality import due, judging, merging, shares, verdict
+from tenants.quality import capacity, due, judging, merging, shares, verdict
 from tenants.quality.check_history import (
     Check,
     CheckHistory,
@@ -23,13 +25,13 @@ from tenants.quality.check_history import (
     id_of,
     to_micros,
 )
-from tenants.quality.models import EventType, Retirement, Validation, ValidationResult, Waiver
+from tenants.quality.models import EventType, Retirement, Validation, ValidationKey, ValidationResult, Waiver
 from tenants.quality.notices import Notices
 from tenants.quality.readers.values import listing
 from tenants.quality.shares import Share
 from tenants.quality.signals import results_recorded, standing_changed
 from tenants.quality.summary import Summary
-from tenants.quality.validations import Key, Validations
+from tenants.quality.validations import Validations
 
 MILLISECOND = timedelta(milliseconds=1)
 SUMMARY_FIELDS = (*Summary._fields, "status_since", "checked_at", "standing_at", "newest_result_id")
@@ -55,13 +57,30 @@ class Standings:
     which names all the validations that may change, the assets' others are never loaded.
     """
 
-    def __init__(self, locked: Mapping[UUID, DataAsset], only: Collection[Key] | None = None) -> None:
+    def __init__(self, locked: Mapping[UUID, DataAsset], only: Collection[ValidationKey] | None = None) -> None:
         self.assets = locked
         self.notices = Notices()
         self.validations = Validations(locked, only)
         self._to_judge: set[UUID] = set()
         self._shown_before: dict[Validation, object] = {}
         self._new_results: dict[UUID, list[ValidationResult]] = defaultdict(list)
+        self._with_new_runs: set[UUID] = set()
+
+    @classmethod
+    def in_batches(
+        cls, locked: Mapping[UUID, DataAsset], only: Iterable[ValidationKey] | None = None
+    ) -> Iterator[Self]:
+        """Yield the standings of these assets in order, as many at a time as fit in memory. Save each in its turn."""
+        keys = map_reduce(only or (), lambda key: key[0])
+
+        def named(ids: Iterable[UUID]) -> list[ValidationKey]:
+            return [key for id in ids for key in keys.get(id, ())]
+
+        def rows(ids: list[UUID]) -> QuerySet[Validation]:
+            return Validation.objects.of_assets(ids) if only is None else Validation.objects.with_keys(named(ids))
+
+        for ids in capacity.batches(locked, lambda id: [id], rows):
+            yield cls({id: locked[id] for id in ids}, None if only is None else named(ids))
 
     def checks(self, asset_id: UUID, validation: str) -> list[Check]:
         found = self.validations.find(asset_id, validation)
@@ -71,6 +90,7 @@ class Standings:
         """Merge the runs of one validation that came together. Return why they do not count, if they do not."""
         asset, validation = self.assets[results[0].asset_id], results[0].validation
         self._new_results[asset.id] += [each for each, run in zip(results, runs, strict=True) if run.is_new and run.ran]
+        self._with_new_runs.update(asset.id for run in runs if run.is_new)
         newest = max(runs, key=lambda run: run.at)
         explicit = {key for run in runs for key in run.retired}
         named = any(run.absence == merging.Absence.REMOVES_EVERYTHING for run in runs)
@@ -195,8 +215,12 @@ class Standings:
         now, changed, due_at = timezone.now(), set(), {}
         terms = self._without_ended_waivers(judging.load_terms(asset_ids), now)
         for id, its_shares in self.validations.save(terms, rewritten, now).items():
-            if self._update_summary(self.assets[id], its_shares):
+            asset, was_red = self.assets[id], self.assets[id].status in verdict.FAILING
+            if self._update_summary(asset, its_shares):
                 changed.add(id)
+            # To refuse the result that turns a table red would leave it green.
+            if id in self._with_new_runs and (was_red or asset.status not in verdict.FAILING):
+                capacity.require_room(asset, {name: each.size for name, each in its_shares.items()})
             if at := shares.next_change(its_shares.values(), terms[id]):
                 due_at[id] = at
         bulk.update([self.assets[id] for id in asset_ids], SUMMARY_FIELDS)

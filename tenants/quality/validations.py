@@ -1,46 +1,22 @@
 """Holds the validations of some locked assets: the whole history of those that may change, and the others' shares."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.contrib.postgres.aggregates import JSONBAgg
-from django.db.models import BooleanField, QuerySet, Sum
-from django.db.models.expressions import RawSQL
 from django.db.models.functions import JSONArray
+from django.utils.functional import cached_property
 
 from tenants import bulk
-from tenants.assets.models import DataAsset
 from tenants.fields import LargeJSONField
 from tenants.quality import judging, verdict
 from tenants.quality.check_history import to_micros
-from tenants.quality.models import Validation
+from tenants.quality.models import Validation, ValidationKey
 from tenants.quality.shares import Share, name_of_terms
-from tenants.sizes import JsonSize, batches_by_size, id_batches
-
-Key = tuple[UUID, str]  # An asset's id, and a validation's name.
-
-
-def with_keys(keys: Collection[Key]) -> QuerySet[Validation]:
-    """Return exactly these validations. The ORM would build an OR for each."""
-    asset_ids, names = [id for id, _ in keys], [name for _, name in keys]
-    pairs = RawSQL(
-        "(asset_id, name) IN (SELECT * FROM unnest(%s::uuid[], %s::text[]))", [asset_ids, names], BooleanField()
-    )
-    return Validation.objects.filter(pairs)
-
-
-def assets_that_fit(names: Mapping[DataAsset, Collection[str]]) -> Iterable[list[DataAsset]]:
-    """Return the assets in batches, such that these validations of one batch fit in memory together."""
-
-    def measure(assets: list[DataAsset]) -> list[int]:
-        named = with_keys([(asset.id, name) for asset in assets for name in names[asset]])
-        sizes = dict(named.values_list("asset_id").annotate(size=Sum(JsonSize("stored_history"))))
-        return [sizes.get(asset.id, 0) for asset in assets]
-
-    return batches_by_size(names, measure) if len(names) > 1 else [list(names)]
+from tenants.sizes import id_batches, json_size
 
 
 def runs_that_tell_all(asset_ids: Collection[UUID], now: datetime) -> dict[UUID, tuple[str, str]]:
@@ -58,12 +34,17 @@ def runs_that_tell_all(asset_ids: Collection[UUID], now: datetime) -> dict[UUID,
 class Validations:
     """`only` names all that the caller will read or change. Without it, every validation of the assets is loaded."""
 
-    def __init__(self, asset_ids: Collection[UUID], only: Collection[Key] | None) -> None:
-        self._only = None if only is None else set(only)
-        self._loaded: dict[UUID, dict[str, Validation]] = defaultdict(dict)
-        rows = Validation.objects.filter(asset_id__in=bulk.among(asset_ids)) if only is None else with_keys(only)
-        for validation in rows if only is None or only else ():
-            self._loaded[validation.asset_id][validation.name] = validation
+    def __init__(self, asset_ids: Collection[UUID], only: Collection[ValidationKey] | None) -> None:
+        self._asset_ids, self._only = asset_ids, None if only is None else set(only)
+
+    @cached_property
+    def _loaded(self) -> dict[UUID, dict[str, Validation]]:
+        """They are loaded at their first use, by when the batch before them has been let go."""
+        rows, loaded = Validation.objects.all(), defaultdict[UUID, dict[str, Validation]](dict)
+        if self._only is None or self._only:
+            for each in rows.of_assets(self._asset_ids) if self._only is None else rows.with_keys(self._only):
+                loaded[each.asset_id][each.name] = each
+        return loaded
 
     def __getitem__(self, asset_id: UUID) -> Mapping[str, Validation]:
         """Return all of an asset's validations, by name."""
@@ -93,7 +74,7 @@ class Validations:
         outdated = [each for each in loaded if not judge.accept(each.asset_id, each.name, each.valid_for, each.share)]
         bulk.update([judge.renew(each) for each in outdated], ["share"])
         if self._only is not None and (unloaded := _read_shares(judge)):
-            for ids in id_batches(with_keys(unloaded), ["stored_history"]):
+            for ids in id_batches(Validation.objects.with_keys(unloaded), ["stored_history"]):
                 bulk.update([judge.renew(each) for each in Validation.objects.filter(id__in=ids)], ["share"])
         return judge.shares
 
@@ -108,23 +89,24 @@ class _Judge:
 
     def accept(self, asset_id: UUID, name: str, valid_for: str, stored: list[Any] | None) -> bool:
         """Take a stored share if it still holds, and return whether it does."""
-        if stored and (share := Share(*stored)).holds(self._names[asset_id], valid_for, self._micros):
+        if share := Share.if_it_holds(stored, self._names[asset_id], valid_for, self._micros):
             self.shares[asset_id][name] = share
-            return True
-        return False
+        return share is not None
 
     def renew(self, validation: Validation) -> Validation:
         """Judge the validation's checks, and set its share."""
         id = validation.asset_id
         checks = judging.judge_validation(validation, self.terms[id], verdict.Policy(), self.now)
-        share = self.shares[id][validation.name] = Share.of(checks, self._names[id], validation.valid_for)
+        share = self.shares[id][validation.name] = Share.of(
+            checks, self._names[id], validation.valid_for, json_size(validation.stored_history)
+        )
         validation.share = share.to_json()
         return validation
 
 
-def _read_shares(judge: _Judge) -> list[Key]:
+def _read_shares(judge: _Judge) -> list[ValidationKey]:
     """Give the judge the stored shares that it lacks, and return the validations whose share no longer holds."""
-    of_assets = Validation.objects.filter(asset_id__in=bulk.among(judge.terms)).values_list("asset_id")
+    of_assets = Validation.objects.of_assets(judge.terms).values_list("asset_id")
     rows = JSONBAgg(JSONArray("name", "valid_for", "share"), output_field=LargeJSONField())
     return [
         (asset_id, name)

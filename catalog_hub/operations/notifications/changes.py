@@ -11,7 +11,7 @@ from catalog_hub.operations.models import AlertChannel, TableChange, TableEvent
 from tenants import bulk
 from tenants.assets.models import AssetStatus
 from tenants.models import Organization
-from tenants.quality.judging import JudgedCheck, judge_assets
+from tenants.quality.judging import JudgedCheck, summarize_each
 from tenants.quality.models import AssetEvent
 from tenants.quality.readers.dbt.results import BUILD_RULE, SKIPPED_BEHIND_A_FAILURE
 from tenants.quality.readers.values import listing
@@ -25,28 +25,25 @@ MAX_NOTES = 3
 
 @receiver(statuses_changed)
 def note_changes(events: Sequence[AssetEvent], **_: Any) -> None:
-    """Store the changes that someone may want to hear of. This takes at most a few statements for any batch."""
-    turns = [(event, turn) for event in events if (turn := turn_of(event))]
+    """Store the changes that someone may want to hear of. Each asset has one of these events."""
+    turns = {event.asset_id: turn for event in events if (turn := turn_of(event))}
     if not turns:
         return
-    organization = current_organization()
+    organization, statuses = current_organization(), {event.asset_id: event.status for event in events}
     listeners = _listeners(organization)
-    if not (turns := [(event, turn) for event, turn in turns if listeners[turn]]):
-        return
-    judged = judge_assets((event.asset_id for event, _ in turns), Policy(), timezone.now())
-    bulk.insert(
-        [
-            TableChange(
-                organization=organization,
-                channel_ids=listeners[turn],
-                asset_id=event.asset_id,
-                event=turn,
-                status=event.status,
-                **_explain(turn, judged.get(event.asset_id, [])),
-            )
-            for event, turn in turns
-        ]
-    )
+
+    def change_of(asset_id: UUID, judged: Sequence[JudgedCheck]) -> TableChange:
+        return TableChange(
+            organization=organization,
+            channel_ids=listeners[turns[asset_id]],
+            asset_id=asset_id,
+            event=turns[asset_id],
+            status=statuses[asset_id],
+            **_explain(turns[asset_id], judged),
+        )
+
+    heard = [asset_id for asset_id, turn in turns.items() if listeners[turn]]
+    bulk.insert(list(summarize_each(heard, change_of, Policy(), timezone.now())))
 
 
 def turn_of(event: AssetEvent) -> TableEvent | None:

@@ -19,18 +19,17 @@ from tenants.assets.models import DataAsset, Datasource
 from tenants.assets.resolve import TableName
 from tenants.inputs import check_storable, parse
 from tenants.quality import recording
-from tenants.quality.importing import dbt_checks, flows, metadata, recoveries, reports, results
+from tenants.quality.importing import flows, metadata, reports
 from tenants.quality.importing.dbt_projects import ProjectRecord
 from tenants.quality.importing.matching import TableMatch, TableMatcher
 from tenants.quality.importing.options import ImportOptions
+from tenants.quality.importing.standings import StandingChanges
 from tenants.quality.models import ValidationResult
 from tenants.quality.readers import read_files
 from tenants.quality.readers.errors import NothingRan
 from tenants.quality.readers.files import Allowance, ResultFile, names_of
 from tenants.quality.readers.parsed import Dataset, ParsedUpload
 from tenants.quality.reports import CLOCK_TOLERANCE
-from tenants.quality.standing import Standings
-from tenants.quality.validations import Key
 
 MAX_WARNINGS = 200
 
@@ -86,37 +85,27 @@ def store_parsed(parsed: ParsedUpload, datasource: Datasource, options: ImportOp
     asset_ids = {table: match.asset_id for table, match in (mentioned | tables).items()}
     dropped = project.find_dropped_tables(set(asset_ids.values()), parsed.warnings) if project else set()
     locked = DataAsset.objects.slim().lock([*asset_ids.values(), *dropped])
-    standings = Standings(locked, only=_validations_named(parsed, asset_ids))
-    if any(match.asset_id not in standings.assets for match in tables.values()):
+    if any(match.asset_id not in locked for match in tables.values()):
         raise AssetVanished
-    asset_ids = {table: id for table, id in asset_ids.items() if id in standings.assets}
+    asset_ids = {table: id for table, id in asset_ids.items() if id in locked}
 
-    # 2. Store the results, with the errors that the files imply and without those that they end.
-    broken = dbt_checks.broken_freshness(parsed, asset_ids, standings, partial=options.partial)
-    tables |= {run.table: mentioned[run.table] for run in broken if run.table not in tables}
-    matcher.add_name_remainders([*parsed.runs, *broken], mentioned | tables)
-    recoveries.apply_recoveries(parsed, asset_ids, standings)
-    recorded = results.store_runs([*parsed.runs, *broken], asset_ids, standings, options.valid_for)
-    dbt_checks.explain_broken_freshness(broken, asset_ids, standings)
-
-    # 3. Apply what dbt's manifest proves.
-    marks_changed = False
-    if project:
-        dbt_checks.retire_deleted_checks(project.snapshot, asset_ids, standings, partial=options.partial)
-        marks_changed = project.update(asset_ids, standings)
+    # 2. Store the results and the standings.
+    changes = StandingChanges(matcher, mentioned | tables, project)
+    changes.store(locked)
+    tables |= {run.table: mentioned[run.table] for run in changes.broken if run.table not in tables}
 
     def name_of(table: Dataset) -> TableName:
         return TableName.parse(
             datasource, table.name, matcher.env, database=options.database, schema=options.schema_name
         )
 
-    # 4. Store the standing, and what the files say of the tables themselves.
+    # 3. Store what the files say of the tables themselves.
+    if project:
+        project.remember(asset_ids, locked)
     is_news = [
-        any(each.is_new for each in recorded),
+        changes.is_news,
         any(match.how == "new" for match in tables.values()),
-        marks_changed,
-        metadata.note_data_changes(parsed.data_changes, asset_ids, standings.assets),
-        standings.save(),
+        metadata.note_data_changes(parsed.data_changes, asset_ids, locked),
         flows.store_flows(parsed.flows, name_of),
     ]
     landed = {table: match.asset_id for table, match in tables.items()}
@@ -126,20 +115,11 @@ def store_parsed(parsed: ParsedUpload, datasource: Datasource, options: ImportOp
         dry_run=options.dry_run,
         changed=any(is_news) or bool(described),
         tables=sorted(tables.values(), key=lambda match: match.name),
-        statuses={id: standings.assets[id].status for id in landed.values()},
-        results=[each.result for each in recorded],
+        statuses={id: locked[id].status for id in landed.values()},
+        results=[each.result for each in changes.recorded],
         registered=len({asset_ids[each.table] for each in parsed.descriptions}),
-        warnings=[*_at_most(list(dict.fromkeys(parsed.warnings))), *_at_most(standings.notices.warnings)],
+        warnings=[*_at_most(list(dict.fromkeys(parsed.warnings))), *_at_most(changes.warnings)],
     )
-
-
-def _validations_named(parsed: ParsedUpload, asset_ids: Mapping[str | None, UUID]) -> list[Key] | None:
-    """Return the validations that the upload can change, or None if it has a manifest, which speaks of any."""
-    if parsed.project or parsed.missing_freshness:
-        return None
-    named = [(each.table, each.validation) for each in parsed.runs]
-    named += [(each.table, each.validation) for each in parsed.recoveries]
-    return [(asset_ids[table], results.run_name(validation)) for table, validation in named if table in asset_ids]
 
 
 def _store_reports(parsed: ParsedUpload, datasource: Datasource, options: ImportOptions) -> Imported:

@@ -4,7 +4,7 @@ dbt's results never remove anything by absence, since a retry or a selection loo
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID
@@ -13,7 +13,7 @@ from tenants.quality.check_history import Check, from_micros
 from tenants.quality.importing.results import run_name
 from tenants.quality.readers.dbt.project import kind_of_node
 from tenants.quality.readers.dbt.results import BUILD_RULE
-from tenants.quality.readers.parsed import ParsedUpload, ProjectSnapshot, TableRun
+from tenants.quality.readers.parsed import MissingFreshness, ParsedUpload, ProjectSnapshot, TableRun
 from tenants.quality.readers.values import listing
 from tenants.quality.standing import Standings
 from tenants.quality.verdict import TROUBLE
@@ -111,36 +111,41 @@ def _declared_by_asset(project: ProjectSnapshot, asset_ids: Mapping[str | None, 
     return by_asset
 
 
+def unreported_freshness(parsed: ParsedUpload) -> list[MissingFreshness]:
+    """Return the freshness rules of which none of the upload's files has a result."""
+    reported = {(run.table, check["key"]) for run in parsed.runs if parsed.missing_freshness for check in run.checks}
+    return [each for each in parsed.missing_freshness if _rule_of(each.error) not in reported]
+
+
 def broken_freshness(
-    parsed: ParsedUpload, asset_ids: Mapping[str | None, UUID], standings: Standings, *, partial: bool
+    unreported: Sequence[MissingFreshness], asset_ids: Mapping[str | None, UUID], standings: Standings
 ) -> list[TableRun]:
-    """Return an errored run for each table whose freshness query must have broken, and warn of the other missing ones.
+    """Return an errored run for each of these tables whose freshness query must have broken.
 
     A table that has never had a freshness outcome may simply be one that this job does not select.
     """
-    reported = {(run.table, check["key"]) for run in parsed.runs for check in run.checks}
-    broken, others = [], []
-    for missing in parsed.missing_freshness:
-        error, [check] = missing.error, missing.error.checks
-        if (error.table, check["key"]) in reported:
-            continue
-        earlier = (
-            standings.checks(asset_ids[error.table], run_name(error.validation)) if error.table in asset_ids else []
-        )
-        had_outcome = any(
-            each["key"] == check["key"] and error.finished_at and from_micros(each["at"]) <= error.finished_at
-            for each in earlier
-        )
-        if missing.looks_broken and had_outcome and not partial:
-            broken.append(error)
-        else:
-            others.append(f"{error.table} ({check['key']})")
-    if others:
-        parsed.warnings.append(
+    errors = (each.error for each in unreported if each.looks_broken and each.error.table in asset_ids)
+    return [error for error in errors if _had_outcome(error, asset_ids, standings)]
+
+
+def warn_of_missing_freshness(unreported: Sequence[MissingFreshness], broken: Sequence[TableRun]) -> Iterator[str]:
+    stored = set(map(_rule_of, broken))
+    if others := [rule for each in unreported if (rule := _rule_of(each.error)) not in stored]:
+        yield (
             "These have a freshness rule but no result, so they keep their outcome, if any (were they not selected, "
-            f"or did their query fail?): {listing(others)}."
+            f"or did their query fail?): {listing(f'{table} ({key})' for table, key in others)}."
         )
-    return broken
+
+
+def _rule_of(error: TableRun) -> tuple[str | None, str]:
+    return error.table, error.checks[0]["key"]
+
+
+def _had_outcome(error: TableRun, asset_ids: Mapping[str | None, UUID], standings: Standings) -> bool:
+    return any(
+        each["key"] == error.checks[0]["key"] and error.finished_at and from_micros(each["at"]) <= error.finished_at
+        for each in standings.checks(asset_ids[error.table], run_name(error.validation))
+    )
 
 
 def explain_broken_freshness(

@@ -101,17 +101,22 @@ class ProjectRecord:
                 f"keep their checks: {listing(sorted(map(str, spared)))}."
             )
 
-    def update(self, asset_ids: Mapping[str | None, UUID], standings: Standings) -> bool:
-        """Store what the upload shows, with the assets locked. Return whether a table's mark changed."""
-        if self.matcher.options.env or not self.snapshot.read_another_target:
-            self._remember_schemas()
+    def update_marks(self, asset_ids: Mapping[str | None, UUID], standings: Standings) -> bool:
+        """Mark the batch's tables that are abandoned, and clear those that are back. Return whether any changed."""
         reported_at = _by_asset(self.snapshot.reported_at, asset_ids)
         cleared = abandonment.clear_if_reported(reported_at, self.snapshot.name, standings)
-        marked = self._let_go_of_dropped_tables(standings)
-        self._remember_tables(reported_at, _by_asset(self.snapshot.owned_at, asset_ids))
-        abandoned = [each for id in self._dropped if (each := standings.assets.get(id)) and each.abandoned_at]
-        store_edges(self.snapshot, self.matcher, asset_ids, standings.assets, abandoned)
-        return cleared or marked
+        return self._let_go_of_dropped_tables(standings) or cleared
+
+    def remember(self, asset_ids: Mapping[str | None, UUID], locked: Mapping[UUID, DataAsset]) -> None:
+        """Store where the project's tables are and what they are built from, once the marks are up to date."""
+        if self.matcher.options.env or not self.snapshot.read_another_target:
+            self._remember_schemas()
+        reported_at, owned_at = (
+            _by_asset(each, asset_ids) for each in (self.snapshot.reported_at, self.snapshot.owned_at)
+        )
+        self._remember_tables(reported_at, owned_at)
+        abandoned = [each for id in self._dropped if (each := locked.get(id)) and each.abandoned_at]
+        store_edges(self.snapshot, self.matcher, asset_ids, locked, abandoned)
 
     def _remember_schemas(self) -> None:
         models = [
@@ -138,7 +143,9 @@ class ProjectRecord:
         if not ((dropped := [row for id, row in self._dropped.items() if id in standings.assets]) and self.snapshot.at):
             return False
         at, others = self.snapshot.at, defaultdict(list)
-        for other in DbtTable.objects.filter(asset_id__in=self._dropped).exclude(project=self.project):
+        for other in DbtTable.objects.filter(asset_id__in=[row.asset_id for row in dropped]).exclude(
+            project=self.project
+        ):
             others[other.asset_id].append(other)
         abandoned, released = [], []
         for row in dropped:

@@ -14,7 +14,7 @@ from tenants.assets.resolve import TableName
 from tenants.inputs import CONTROL_CHARACTERS
 from tenants.quality.importing.options import ImportOptions
 from tenants.quality.name_remainder import NameRemainder
-from tenants.quality.readers.parsed import DataChange, Description, ParsedUpload, TableRun
+from tenants.quality.readers.parsed import DataChange, Description, ParsedUpload, Recovery, TableRun
 from tenants.quality.readers.values import listing
 from tenants.token_limits import current_limits
 
@@ -61,18 +61,19 @@ class TableMatcher:
         return tables, self._find_mentioned()
 
     def add_name_remainders(self, runs: Iterable[TableRun], matches: Matches) -> None:
-        """Give these runs' checks, and the upload's recoveries, what the assets' names leave out of the tables'."""
-
-        def remainder(table: str | None) -> NameRemainder:
-            is_known = table in self.names and table in matches
-            return NameRemainder.of(self.names[table], matches[table].name) if table and is_known else NameRemainder()
-
+        """Give these runs' checks what the assets' names leave out of the tables'."""
         for run in runs:
-            run.checks = remainder(run.table).add_to(run.checks)
-        self.parsed.recoveries = [
-            replace(each, connection=remainder(each.table).connection(each.connection))
-            for each in self.parsed.recoveries
+            run.checks = self._remainder(run.table, matches).add_to(run.checks)
+
+    def with_name_remainders(self, recoveries: Iterable[Recovery], matches: Matches) -> list[Recovery]:
+        return [
+            replace(each, connection=self._remainder(each.table, matches).connection(each.connection))
+            for each in recoveries
         ]
+
+    def _remainder(self, table: str | None, matches: Matches) -> NameRemainder:
+        is_known = table in self.names and table in matches
+        return NameRemainder.of(self.names[table], matches[table].name) if table and is_known else NameRemainder()
 
     def _parse(self, tables: Collection[str]) -> dict[str, TableName]:
         """Parse the names. Of one name in several of Athena's catalogs, only the default catalog's is shortened."""

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from more_itertools import chunked, map_reduce
+from more_itertools import map_reduce
 
 from tenants import bulk
 from tenants.assets.facts import SHOWN_FIELDS, Facts
@@ -13,8 +13,8 @@ from tenants.assets.models import AssetLink, DataAsset
 from tenants.assets.signals import assets_changed
 from tenants.quality.check_history import to_micros
 from tenants.quality.readers.parsed import DataChange, Description, ParsedUpload
+from tenants.sizes import id_batches
 
-BATCH_SIZE = 500
 # The key in an asset's hub metadata that has, by project, what its manifest last said and when that changed.
 FROM_PROJECTS = "from_projects"
 
@@ -41,9 +41,9 @@ def describe_tables(parsed: ParsedUpload, asset_ids: Mapping[str | None, UUID]) 
     # Where a source and a model are one asset, the model describes it.
     tables = {asset_ids[table]: table for table in project.facts if table in asset_ids}
     changed = []
-    for batch in chunked(tables, BATCH_SIZE):
+    for batch in id_batches(DataAsset.objects.filter(id__in=bulk.among(tables)), ["hub_metadata", "columns"]):
         assets = []
-        for asset in DataAsset.objects.filter(id__in=batch).prefetch_related("links"):
+        for asset in DataAsset.objects.filter(id__in=bulk.among(batch)).prefetch_related("links"):
             before, table = asset.hub_metadata, tables[asset.id]
             asset.hub_metadata = with_project_facts(
                 before, project.name, project.facts[table], project.at, overrides=table in project.owned_at

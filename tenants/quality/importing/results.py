@@ -32,7 +32,6 @@ def store_runs(
     runs: Sequence[TableRun], asset_ids: Mapping[str | None, UUID], standings: Standings, valid_for: str | None
 ) -> list[Recorded]:
     """Insert the runs that are new, and merge each validation's runs into `standings` together."""
-    recording.limit_request_checks(sum(len(run.checks) for run in runs))
     now = timezone.now()
     alike = map_reduce(runs, lambda run: (asset_ids[run.table], run_name(run.validation), run.run_id))
     made = [
