@@ -1,22 +1,25 @@
-"""Selects or writes many rows at once.
+"""Selects, makes or writes many rows at once.
 
-The ORM's bulk methods prepare every value in Python, and `bulk_update` builds a CASE for each row. Here the rows are
-sent as one JSON document, which PostgreSQL reads into the table's own row type. Many megabytes go in several
-statements, since the driver makes half a dozen copies of each; so write large rows inside a transaction.
+The ORM prepares every value in Python, and `bulk_update` builds a CASE for each row. Here the rows are sent as one
+JSON document, which PostgreSQL reads into the table's own row type. Many megabytes go in several statements, so
+write large rows inside a transaction.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
 import orjson
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection
 from django.db.models import Model
+from django.db.models.base import ModelState
 from django.db.models.expressions import RawSQL
 from more_itertools import constrained_batches
+from psycopg.types.json import Jsonb
 
 STATEMENT_BYTES = 2 * 1024 * 1024
 
@@ -28,15 +31,53 @@ def among(ids: Iterable[UUID]) -> RawSQL:
     return RawSQL("SELECT unnest(%s::uuid[])", [id_array(ids)])
 
 
+def among_texts(texts: Iterable[str]) -> RawSQL:
+    """Return the texts as one value for an `__in` lookup."""
+    return RawSQL("SELECT unnest(%s::text[])", [text_array(texts)])
+
+
+def id_array(ids: Iterable[UUID]) -> str:
+    return "{" + ",".join([id.hex for id in ids]) + "}"
+
+
+def text_array(texts: Iterable[str]) -> str:
+    return "{" + ",".join(['"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' for text in texts]) + "}"
+
+
+def new(model: type[M], **values: Any) -> M:
+    """Return what `model(**values)` would, in a fifth of the time. It sends no signal and checks no name."""
+    row, state, defaults = model.__new__(model), ModelState(), _defaults(model)
+    for name in defaults.relations & values.keys():
+        related = state.fields_cache[name] = values.pop(name)
+        values[f"{name}_id"] = related.pk
+    made = {name: make() for name, make in defaults.factories.items() if name not in values}
+    row.__dict__ = {"_state": state, **defaults.constants, **made, **values}
+    return row
+
+
+class _Defaults(NamedTuple):
+    constants: dict[str, Any]
+    factories: dict[str, Callable[[], Any]]
+    relations: set[str]
+
+
+@cache
+def _defaults(model: type[Model]) -> _Defaults:
+    fields = model._meta.concrete_fields
+    factories = {field.attname: field.default for field in fields if field.has_default() and callable(field.default)}
+    constants = {field.attname: field.get_default() for field in fields if field.attname not in factories}
+    return _Defaults(constants, factories, {field.name for field in fields if field.is_relation})
+
+
 def insert(rows: Sequence[M], *, on_conflict: str = "") -> set[Any]:
     """Insert the rows in the order given, and return the primary keys of those that went in."""
     if not rows:
         return set()
     meta = rows[0]._meta
-    names = [field.attname for field in meta.concrete_fields]
+    names = [field.attname for field in meta.concrete_fields if field is not meta.auto_field]
     columns = ", ".join(f'"{name}"' for name in names)
     inserted = set()
-    with connection.cursor() as cursor:
+    with connection.server_binding_cursor() as cursor:  # type: ignore[attr-defined]
         for document in _documents(rows, names):
             cursor.execute(
                 f'INSERT INTO "{meta.db_table}" ({columns}) SELECT {columns} '
@@ -66,7 +107,7 @@ def update(rows: Sequence[M], fields: Sequence[str]) -> None:
         return
     table = rows[0]._meta.db_table
     assignments = ", ".join(f'"{name}" = new."{name}"' for name in fields)
-    with connection.cursor() as cursor:
+    with connection.server_binding_cursor() as cursor:  # type: ignore[attr-defined]
         # The ids are sent twice, since the planner cannot see into the document and might scan the whole table.
         for document in _documents(rows, ["id", *fields]):
             cursor.execute(
@@ -86,10 +127,6 @@ def repoint(model: type[Model], column: str, new_ids: Mapping[UUID, UUID]) -> No
         )
 
 
-def id_array(ids: Iterable[UUID]) -> str:
-    return "{" + ",".join([id.hex for id in ids]) + "}"
-
-
 def to_json(value: Any) -> bytes:
     try:
         return orjson.dumps(value)
@@ -97,11 +134,11 @@ def to_json(value: Any) -> bytes:
         return json.dumps(value, cls=_PreciseEncoder, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def _documents(rows: Sequence[Model], names: Sequence[str]) -> Iterator[str]:
+def _documents(rows: Sequence[Model], names: Sequence[str]) -> Iterator[Jsonb]:
     values_of = attrgetter(*names)
     records = (to_json(dict(zip(names, values_of(row), strict=True))) for row in rows)
     for batch in constrained_batches(records, STATEMENT_BYTES, strict=False):
-        yield (b"[%b]" % b",".join(batch)).decode()
+        yield Jsonb(batch, dumps=lambda records: b"[%b]" % b",".join(records))
 
 
 class _PreciseEncoder(DjangoJSONEncoder):

@@ -30,10 +30,16 @@ def json_size(value: Any) -> int:
     return len(to_json(value))
 
 
-def batches_by_size(items: Iterable[T], measure: Callable[[list[T]], Iterable[int]]) -> Iterator[list[T]]:
-    """Yield the items in order, in batches of at most BATCH_BYTES or of one item. They are measured only as needed."""
-    measured = (pair for some in chunked(items, MEASURED_AT_ONCE) for pair in zip(some, measure(some), strict=True))
-    for batch in constrained_batches(measured, BATCH_BYTES, get_len=itemgetter(1), strict=False):
+def with_sizes(items: Iterable[T], measure: Callable[[list[T]], Iterable[int]]) -> Iterator[tuple[T, int]]:
+    """Yield each item with its bytes. They are measured some at a time, and only as needed."""
+    return (pair for some in chunked(items, MEASURED_AT_ONCE) for pair in zip(some, measure(some), strict=True))
+
+
+def batches_by_size(
+    items: Iterable[T], measure: Callable[[list[T]], Iterable[int]], max_count: int | None = None
+) -> Iterator[list[T]]:
+    """Yield the items in order, in batches of at most BATCH_BYTES or of one item."""
+    for batch in constrained_batches(with_sizes(items, measure), BATCH_BYTES, max_count, itemgetter(1), strict=False):
         yield [item for item, _ in batch]
 
 

@@ -5,9 +5,12 @@ from functools import partial
 from typing import Any
 
 import psycopg
+from django.db.backends.postgresql.base import ServerBindingCursor
+from django.db.backends.utils import CursorWrapper
 from django_tenants.postgresql_backend import base
 
 from catalog_hub.database.pooling import claim_session, current_session, require_own_sessions
+from catalog_hub.database.times import UtcLoader
 from catalog_hub.database.trigrams import trigram_schema
 
 # The check takes a second connection, so a process's threads share its outcome.
@@ -28,6 +31,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._session = claim_session(connection)
             self._trigram_schema = trigram_schema(connection)
             connection.execute("SET jit = off")  # Compiling one of the hub's queries takes longer than running it.
+            connection.adapters.register_loader("timestamptz", UtcLoader)
         except BaseException:
             connection.close()
             raise
@@ -45,6 +49,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if not has_its_session:
             _checked_addresses.discard(self._address)
         return has_its_session and self._address in _checked_addresses
+
+    def server_binding_cursor(self) -> CursorWrapper:
+        """Return a cursor that sends parameters apart from the statement. Quoting a large one makes several copies."""
+        self.cursor().close()  # This sets the search path.
+        return self._prepare_cursor(ServerBindingCursor(self.connection))
 
     @property
     def _address(self) -> tuple[str, ...]:

@@ -97,7 +97,7 @@ REST_FRAMEWORK = {
         "tenants.api.authentication.WithinLimits",
     ],
     "DEFAULT_PARSER_CLASSES": ["tenants.api.parsing.JsonParser"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_RENDERER_CLASSES": ["tenants.api.rendering.JsonRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "tenants.api.parsing.LenientNegotiation",
     "DEFAULT_FILTER_BACKENDS": ["tenants.api.filtering.FilterBackend"],
     "DEFAULT_METADATA_CLASS": None,  # /api/v1/schema describes the routes, so OPTIONS need not.

@@ -1,6 +1,7 @@
 """Configures migrating, garbage collection, logs, metrics, e-mail and retention."""
 
 import gc
+import sys
 from urllib.parse import urlsplit
 
 from catalog_hub.settings.core import CATALOG_HUB_PUBLIC_URL, env
@@ -9,6 +10,8 @@ TENANT_BASE_MIGRATE_COMMAND = "catalog_hub.operations.migrating.Migrate"
 
 # By default, Python looks for garbage after every 700 new objects, which slows each start and each page of JSON.
 gc.set_threshold(100_000, 20, 20)
+# By default, a thread whose query or request has been answered waits up to 5 ms for one that computes.
+sys.setswitchinterval(0.001)
 
 CATALOG_HUB_METRICS_TOKEN = env.CATALOG_HUB_METRICS_TOKEN
 

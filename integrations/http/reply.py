@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cache
 from http import HTTPStatus
 from typing import Any
 
-import orjson
+import msgspec
 
 from integrations.http.errors import (
     CatalogError,
@@ -27,15 +28,20 @@ MESSAGE_KEYS = ("message", "errorMessage", "userMessage", "Message", "detail", "
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
-def read_json(text: bytes) -> Any:
+def read_json(text: bytes, shape: Any = Any) -> Any:
     """Parse JSON, and replace the characters that PostgreSQL cannot store.
 
-    A catalog may hold such text, and one description must not stop a full scan.
+    A catalog may hold such text, and one description must not stop a full scan. `shape` is a type that msgspec
+    knows. What it leaves out is skipped, which is much quicker than parsing it.
     """
     if b"\\u0000" not in text:
         with contextlib.suppress(ValueError):
-            return orjson.loads(text)
-    return _storable(json.loads(text, parse_constant=lambda _: None))
+            return _decoder(shape).decode(text)
+    storable = _storable(json.loads(text, parse_constant=lambda _: None))
+    return storable if shape is Any else _decoder(shape).decode(msgspec.json.encode(storable))
+
+
+_decoder = cache(msgspec.json.Decoder)
 
 
 def _storable(value: Any) -> Any:
@@ -57,10 +63,12 @@ class Reply:
     def ok(self) -> bool:
         return 200 <= self.status < 300
 
-    def json(self) -> Any:
+    def json(self, shape: Any = Any) -> Any:
         """Return the parsed body. Raise NeedsPerson if it is a web page, and ServerFault if it is otherwise no JSON."""
         try:
-            return read_json(self.body)
+            return read_json(self.body, shape)
+        except msgspec.ValidationError as error:
+            raise ServerFault(f"{self.peer} sent a reply of an unexpected form ({error}).") from None
         except (ValueError, RecursionError):
             if self.body.lstrip()[:1] == b"<":
                 raise NeedsPerson(

@@ -168,7 +168,7 @@ class DataAsset(models.Model):
 
     @classmethod
     def named(cls, datasource: Datasource, env: str, name: str) -> "DataAsset":
-        asset = cls(datasource=datasource, env=env)
+        asset = bulk.new(cls, datasource=datasource, env=env)
         asset.rename(name)
         return asset
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from tenants import bulk
 from tenants.assets import naming
 from tenants.assets.models import DataAsset, Datasource, FormerName
 
@@ -112,9 +113,10 @@ def _load_candidates(names: set[TableName], policy: Policy) -> Iterable[DataAsse
     folded = {spelling for name in names for spelling in name.folded_spellings}
     assets = DataAsset.objects.slim().with_in_a_catalog() if policy.is_a_senders else DataAsset.objects.slim()
     if not policy.matches_endings:
-        return assets.filter(folded_name__in=folded)
+        return assets.filter(folded_name__in=bulk.among_texts(folded))
     datasources = {name.datasource.id for name in names}
-    return assets.filter(datasource__in=datasources, folded_table__in={naming.last_part(each) for each in folded})
+    tables = bulk.among_texts({naming.last_part(each) for each in folded})
+    return assets.filter(datasource__in=datasources, folded_table__in=tables)
 
 
 def _as_written_or_in_full(

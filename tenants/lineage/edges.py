@@ -84,6 +84,12 @@ def replace_edges(reports: Iterable[Report]) -> bool:
         return _write(_changes({id: wanted[id] for id in ids}, stored), stored)
 
 
+def with_edges(kind: str, catalog_ids: Iterable[str]) -> set[str]:
+    """Return those of a catalog's datasets of which it has said what they are built from."""
+    targets = Target.objects.filter(source_kind=kind, catalog_id__in=bulk.among_texts(catalog_ids))
+    return set(targets.values_list("catalog_id", flat=True))
+
+
 def forget_catalog(kind: str, catalog_ids: Collection[str] | None = None) -> None:
     """Delete what a catalog said of these datasets, or of all."""
     targets = Target.objects.filter(source_kind=kind)
@@ -107,7 +113,7 @@ class _State:
 
     def as_target(self, id: UUID) -> Target:
         kind, name = self.source
-        return Target(id=id, source_kind=kind, source_name=name, reported_at=self.at, **self.table._asdict())
+        return bulk.new(Target, id=id, source_kind=kind, source_name=name, reported_at=self.at, **self.table._asdict())
 
 
 def _newest(reports: Collection[Report]) -> dict[UUID, _State]:
@@ -160,7 +166,7 @@ def _write(changed: Mapping[UUID, _State], stored: Mapping[UUID, _State]) -> boo
     rewired = [id for id, new in changed.items() if id not in stored or new.upstreams != stored[id].upstreams]
     if outdated := [id for id in rewired if id in stored and stored[id].upstreams]:
         Edge.objects.filter(target_id__in=bulk.among(outdated)).delete()
-    bulk.insert([Edge(target_id=id, **table._asdict()) for id in rewired for table in changed[id].upstreams])
+    bulk.insert([bulk.new(Edge, target_id=id, **table._asdict()) for id in rewired for table in changed[id].upstreams])
     return bool(rewired)
 
 

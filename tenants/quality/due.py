@@ -16,5 +16,5 @@ _KEEP_THE_EARLIER = (
 def schedule(times: Mapping[UUID, datetime]) -> None:
     """Have each of these assets reviewed by its time. An earlier time stays, so most results write nothing."""
     organization_id = current_organization().id
-    rows = [DueReview(id=id, organization_id=organization_id, due_at=at) for id, at in sorted(times.items())]
+    rows = [bulk.new(DueReview, id=id, organization_id=organization_id, due_at=at) for id, at in sorted(times.items())]
     bulk.insert(rows, on_conflict=_KEEP_THE_EARLIER)

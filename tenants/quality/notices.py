@@ -32,7 +32,9 @@ class Notices:
     def event(
         self, asset: DataAsset, type: EventType, message: str, validation: str = "", check_key: str = ""
     ) -> AssetEvent:
-        event = AssetEvent(asset=asset, type=type, message=message, validation=validation, check_key=check_key)
+        event = bulk.new(
+            AssetEvent, asset=asset, type=type, message=message, validation=validation, check_key=check_key
+        )
         self._events.append(event)
         return event
 

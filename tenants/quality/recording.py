@@ -122,7 +122,8 @@ def new_result(
     statuses = [check["status"] for check in checks]
     by_key = sorted(checks, key=lambda check: check["key"])
     result_id = new_id()
-    return ValidationResult(
+    return bulk.new(
+        ValidationResult,
         id=result_id,
         asset=asset,
         validation=validation,

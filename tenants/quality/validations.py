@@ -57,7 +57,7 @@ class Validations:
 
     def find_or_add(self, asset_id: UUID, name: str) -> Validation:
         if (validation := self.find(asset_id, name)) is None:
-            validation = self._loaded[asset_id][name] = Validation(asset_id=asset_id, name=name)
+            validation = self._loaded[asset_id][name] = bulk.new(Validation, asset_id=asset_id, name=name)
         return validation
 
     def save(

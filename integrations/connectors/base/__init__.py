@@ -44,7 +44,7 @@ from integrations.connectors.base.connector import (
     register,
     registry,
 )
-from integrations.connectors.base.discovery import Dataset, Discoverer, Page
+from integrations.connectors.base.discovery import Dataset, Discoverer, LazyDataset, Page
 from integrations.connectors.base.export import Export, Exporter
 from integrations.connectors.base.following import Changes, Follower
 from integrations.connectors.base.outcomes import Done, Item, Location, Outcome, Rejected, Unmatched, Waiting
@@ -96,6 +96,7 @@ __all__ = [
     "InvalidSetting",
     "Item",
     "Journal",
+    "LazyDataset",
     "Location",
     "Memory",
     "NeedsPerson",

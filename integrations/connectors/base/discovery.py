@@ -1,9 +1,9 @@
 """Defines how a connector reads its catalog's tables."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from integrations.connectors.base.tables import Column, Table, Term
 
@@ -37,11 +37,20 @@ class Dataset:
     mentions: tuple[str, ...] = ()
 
 
+class LazyDataset(NamedTuple):
+    """Stands for a dataset that is built only if it has changed. Use it where building is much of a scan's work."""
+
+    id: str
+    name: str
+    version: bytes  # It changes whenever the result of `build` would.
+    build: Callable[[], Dataset]  # This asks the catalog nothing.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Page:
     """Holds what one read of the catalog returned, and what it could not read."""
 
-    datasets: Sequence[Dataset] = ()  # Give only those that were read completely.
+    datasets: Sequence[Dataset | LazyDataset] = ()  # Give only those that were read completely.
     terms: Sequence[Term] = ()
     next_cursor: Any = None  # It may be any JSON, and is None on the last page.
     # These say what could not be read. Any error makes the run partial, and then no table is marked as gone.

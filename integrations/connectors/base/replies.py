@@ -24,9 +24,9 @@ def foreign_reply(reply: Reply, whose: str, missing_key: str) -> ServerFault:
     )
 
 
-def object_with_any(reply: Reply, whose: str, *keys: str) -> dict[str, Any]:
+def object_with_any(reply: Reply, whose: str, *keys: str, shape: Any = Any) -> dict[str, Any]:
     """Return the JSON object of a success, which the vendor marks with at least one of these keys."""
-    body = reply.raise_for_status().json()
+    body = reply.raise_for_status().json(shape)
     if not isinstance(body, dict) or body.keys().isdisjoint(keys):
         raise foreign_reply(reply, whose, keys[0])
     return body

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from uuid import UUID
 
@@ -45,8 +45,7 @@ class Table:
         return urlsplit(self.hub_url).path.partition(str(self.asset_id))[0] in url
 
 
-@dataclass(frozen=True)  # It has no slots, since they make orjson several times slower.
-class Column:
+class Column(NamedTuple):
     name: str
     type: str = ""
     description: str = ""

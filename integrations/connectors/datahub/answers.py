@@ -1,12 +1,13 @@
 """These functions read GraphQL answers, where any object may be null and a failed field looks like an empty one."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from integrations.connectors.base import Deprecation
 from integrations.connectors.datahub.client import Answer
 
 Json = dict[str, Any]
+T = TypeVar("T")
 DBT = "urn:li:dataset:(urn:li:dataPlatform:dbt,"
 
 
@@ -41,7 +42,7 @@ def failures(answer: Answer) -> Iterator[tuple[int | None, list[Any], str]]:
         yield (None, [], text) if depth is None else (path[depth], path[depth + 1 :], text)
 
 
-def whole(entities: Sequence[Json | None], answer: Answer) -> list[Json]:
+def whole(entities: Sequence[T | None], answer: Answer) -> list[T]:
     """Return the entities that no error touched."""
     spoiled = {index for index, _, _ in failures(answer)}
     return [] if None in spoiled else [each for index, each in enumerate(entities) if each and index not in spoiled]

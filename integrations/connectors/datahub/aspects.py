@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
+import msgspec
 import orjson
 
 from integrations.connectors.base import Check, Profile, Run, Standing, Table
@@ -24,8 +25,7 @@ MAX_RULES_LENGTH = 100_000
 MAX_NAMED, MAX_NAMED_IN_A_TITLE = 20, 5
 MAX_SHOWN_RULE_LENGTH = 200
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# With these options, json.dumps would build a new encoder for each call.
-_readable_json = json.JSONEncoder(sort_keys=True, ensure_ascii=False).encode
+_sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 T = TypeVar("T")
 
@@ -60,6 +60,11 @@ def _ascii_json(value: object) -> str:
     """Encode as ASCII JSON. orjson is several times quicker than json, but cannot escape other characters."""
     text = orjson.dumps(value).decode()
     return text if text.isascii() else json.dumps(value)
+
+
+def _readable_json(value: object) -> str:
+    """Encode as JSON on one line, with sorted keys and a space after each comma and colon."""
+    return msgspec.json.format(_sorted_json(value), indent=0).decode()
 
 
 def millis(moment: datetime) -> int:

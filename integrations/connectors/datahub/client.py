@@ -62,32 +62,32 @@ class DataHubClient:
             lambda: http.request(method, endpoint + path, headers=self.headers, **body), http.finish_by
         )
 
-    def graphql(self, query: str, **variables: Any) -> Answer:
+    def graphql(self, query: str, shape: Any = Any, **variables: Any) -> Answer:
         """Run a query. If it does not fit the schema of a server before 1.0, raise an error that names the version."""
-        answer = self._ask(query, variables)
+        answer = self._ask(query, variables, shape)
         if "ValidationError" in str(answer.errors) and BEFORE_1_0.match(self.version):
             raise NeedsPerson(TOO_OLD.format(self.version))
         return answer
 
-    def _ask(self, query: str, variables: dict[str, Any]) -> Answer:
+    def _ask(self, query: str, variables: dict[str, Any], shape: Any = Any) -> Answer:
         reply = self.request("POST", "/api/graphql", data=json.dumps({"query": query, "variables": variables}))
         try:
-            body = self.json_of(reply, "data", "errors")
+            body = self.json_of(reply, "data", "errors", shape=shape)
         except Refused as error:  # A query has no item that could be to blame.
             raise NeedsPerson(str(error)) from None
         return Answer(body.get("data") or {}, body.get("errors") or [])
 
-    def graphql_with_fallback(self, query: str, newer_fields: str, **variables: Any) -> Answer:
+    def graphql_with_fallback(self, query: str, newer_fields: str, shape: Any = Any, **variables: Any) -> Answer:
         """Run a query, and leave out `newer_fields` once the server has shown that it lacks them.
 
         One unknown field fails a whole query. That comes as HTTP 200, so only the error's text tells.
         """
         if newer_fields not in self._lacking:
-            answer = self.graphql(query, **variables)
+            answer = self.graphql(query, shape, **variables)
             if not any("FieldUndefined" in str(each) for each in answer.errors):
                 return answer
             self._lacking.add(newer_fields)
-        return self.graphql(query.replace(newer_fields, ""), **variables)
+        return self.graphql(query.replace(newer_fields, ""), shape, **variables)
 
     def aspects_of(self, urns: Sequence[str], names: Sequence[str]) -> tuple[dict[str, Any], dict[str, str]]:
         """Return the assertions' aspects by URN and name, and why each URN that could not be read was refused.
@@ -130,13 +130,13 @@ class DataHubClient:
         """The server's release, such as "v1.6.0", or an empty string if it does not say."""
         return (self._ask(VERSION, {}).data.get("appConfig") or {}).get("appVersion") or ""
 
-    def json_of(self, reply: Reply, *keys: str) -> dict[str, Any]:
+    def json_of(self, reply: Reply, *keys: str, shape: Any = Any) -> dict[str, Any]:
         """Return the body of a success, which GMS marks with one of these keys. HTTP 200 alone proves nothing.
 
         If the endpoint is to blame for a failure, the error says so.
         """
         try:
-            return object_with_any(reply, "GMS's", *keys)
+            return object_with_any(reply, "GMS's", *keys, shape=shape)
         except NeedsPerson:
             if reply.status != 401:
                 self.refuse_frontend()
@@ -154,11 +154,15 @@ class DataHubClient:
                 f"endpoint to {gms_behind(self.context.endpoint)}, or to GMS's own address (usually on port 8080)."
             )
 
+    @cached_property
+    def frontend(self) -> str:
+        """The address of DataHub's web pages, or an empty string if we cannot tell it."""
+        endpoint, given = self.context.endpoint, self.context.settings.frontend_url.rstrip("/")
+        if not given and endpoint.endswith("/gms"):
+            return endpoint.removesuffix("/gms").removesuffix("/api")
+        if not given and endpoint.endswith(":8080") and not urlsplit(endpoint).path:
+            return endpoint.removesuffix("8080") + "9002"
+        return given
+
     def page_of(self, dataset_urn: str) -> str:
-        """Return the URL of the dataset's web page, or an empty string if we cannot tell where the frontend is."""
-        endpoint, base = self.context.endpoint, self.context.settings.frontend_url.rstrip("/")
-        if not base and endpoint.endswith("/gms"):
-            base = endpoint.removesuffix("/gms").removesuffix("/api")
-        elif not base and endpoint.endswith(":8080") and not urlsplit(endpoint).path:
-            base = endpoint.removesuffix("8080") + "9002"
-        return f"{base}/dataset/{quote(dataset_urn, safe=':(),')}" if base else ""
+        return f"{self.frontend}/dataset/{quote(dataset_urn, safe=':(),')}" if self.frontend else ""

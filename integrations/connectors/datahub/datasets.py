@@ -3,13 +3,14 @@
 A full scan runs it for every column in the catalog, so its speed matters.
 """
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 
 from integrations.connectors.base import Column, Dataset, Folder, Term
 from integrations.connectors.datahub import fields, urns
 from integrations.connectors.datahub.answers import Json, deprecation_of, inside, siblings
-from integrations.connectors.datahub.lineage import UPSTREAMS
+from integrations.connectors.datahub.lineage import UPSTREAMS, Upstreams
 
+READER_VERSION = 1  # Raise it with any change to what is made of an answer, so that every dataset is built again.
 SINCE_1_3 = "schemaFieldEntity { tags { ...Tags } glossaryTerms { ...Terms } }"
 FACTS = (
     """
@@ -44,17 +45,16 @@ class DatasetReader:
     Siblings are one table, so tags and terms are those of all of them. Of a single value, the entity's own comes first.
     """
 
-    def __init__(self, entity: Json, deleted_terms: Set[str] = frozenset()) -> None:
+    def __init__(self, entity: Json, deleted_terms: Set[str]) -> None:
         self.entity, self.deleted_terms = entity, deleted_terms
         self.family = [entity, *siblings(entity)]
         self.mentions: set[str] = set()
-        self.all_terms: set[str] = set()  # These include the terms of its columns.
 
-    def read(self, url: str) -> Dataset:
-        """Return the dataset, or raise ValueError if the entity's URN is not a dataset's."""
+    def read(self, url: str, upstreams: Upstreams) -> Dataset:
         entity, family = self.entity, self.family
         key = urns.split_dataset(entity["urn"])
         self.mentions.update(each["urn"] for each in inside(entity, "siblings", "siblings") or () if each)
+        self.mentions.update(upstreams.through)
         deprecation = deprecation_of(family)
         return Dataset(
             id=entity["urn"],
@@ -71,7 +71,8 @@ class DatasetReader:
             terms=self._terms(family),
             properties={label: values for each in reversed(family) for label, values in self._properties(each).items()},
             columns=self._columns(),
-            mentions=tuple(sorted(self.mentions | self.all_terms)),
+            upstreams=tuple(upstreams.as_datasets()),
+            mentions=tuple(sorted(self.mentions)),
         )
 
     def _owner_email(self, entity: Json) -> str:
@@ -94,20 +95,24 @@ class DatasetReader:
         return found
 
     def _columns(self) -> tuple[Column, ...]:
-        """Return the columns of the first in the family that has a schema, with what the others know of them.
+        """Return the columns of the first in the family that has a schema, with what the others know of them."""
+        schema = next(filter(None, map(_schema, self.family)), {})
+        holders = self._holders(schema) if len(self.family) > 1 or _edits(self.entity) else schema
+        return tuple([self._column(name, schema[name][0], each) for name, each in holders.items()])
+
+    def _holders(self, names: Iterable[str]) -> dict[str, list[Json]]:
+        """Return each column's edits and fields in all the family, in order of rank.
 
         A sibling may spell a column in another case, or document one that the table no longer has.
         """
-        schema = next(filter(None, map(_schema, self.family)), {})
-        holders: dict[str, list[Json]] = {name: [] for name in schema}
+        holders: dict[str, list[Json]] = {name: [] for name in names}
         by_lower_case = {name.lower(): each for name, each in holders.items()} if len(self.family) > 1 else {}
         for member in self.family:
-            its_schema = _schema(member) if len(self.family) > 1 else schema
-            edits = inside(member, "editableSchemaMetadata", "editableSchemaFieldInfo") or ()
             # An edit may spell its path the other way, or outlive its column.
-            for name, its in (*((fields.plain_path(each["fieldPath"]), [each]) for each in edits), *its_schema.items()):
+            edits = ((fields.plain_path(each["fieldPath"]), [each]) for each in _edits(member))
+            for name, its in (*edits, *_schema(member).items()):
                 (holders[name] if name in holders else by_lower_case.get(name.lower(), [])).extend(its)
-        return tuple([self._column(name, schema[name][0], each) for name, each in holders.items()])
+        return holders
 
     def _column(self, name: str, first: Json, holders: list[Json]) -> Column:
         """Build one column from its first field in the schema, and from all its edits and fields in order of rank."""
@@ -134,12 +139,16 @@ class DatasetReader:
             if holder["glossaryTerms"]
             for each in holder["glossaryTerms"]["terms"] or ()
         }
-        self.all_terms |= ids
+        self.mentions |= ids
         return tuple(sorted(ids - self.deleted_terms))
 
     def _name(self, entity: Json) -> str:
         self.mentions.add(entity["urn"])
         return inside(entity, "properties", "name") or fields.id_of(entity["urn"])
+
+
+def _edits(entity: Json) -> Sequence[Json]:
+    return inside(entity, "editableSchemaMetadata", "editableSchemaFieldInfo") or ()
 
 
 def _schema(entity: Json) -> dict[str, list[Json]]:

@@ -6,11 +6,13 @@ from typing import Any
 
 from more_itertools import chunked
 
-from integrations.connectors.base import Dataset, Page, ServerFault, TimedOut
-from integrations.connectors.datahub import datasets, glossary
+from integrations.connectors.base import Dataset, LazyDataset, Page, ServerFault, TimedOut
+from integrations.connectors.datahub import datasets, glossary, urns
 from integrations.connectors.datahub.answers import DBT, Json, inside, is_live, whole
 from integrations.connectors.datahub.client import Answer, DataHubClient
-from integrations.connectors.datahub.lineage import Lineage
+from integrations.connectors.datahub.lineage import Lineage, Upstreams
+from integrations.connectors.datahub.outlines import Outline, Unparsed, outlines_of
+from integrations.http.reply import read_json
 
 PAGE_SIZE, SMALLEST_PAGE = 400, 10
 LARGEST_PAGE_WITH_CHANGE_FEED = 100  # The change feed waits for the page that is being read.
@@ -59,7 +61,7 @@ class DataHubDiscoverer:
         if (scroll := answer.data.get("scrollAcrossEntities")) is None:
             return self._read_lost_page(at, answer.problem)
         entities = [hit["entity"] for hit in scroll["searchResults"]]
-        read = whole(entities, answer)
+        read = outlines_of(whole(entities, answer))
         page = self._page(self._without_dbt_siblings(read), len(entities) - len(read), _errors(answer))
         return replace(page, next_cursor=at.after(scroll))
 
@@ -72,7 +74,7 @@ class DataHubDiscoverer:
         return Page(terms=[datasets.read_term(each) for each in entities if each["properties"]], errors=errors)
 
     def _ask(self, query: str, **variables: Any) -> Answer:
-        return self.client.graphql_with_fallback(query + datasets.FACTS, datasets.SINCE_1_3, **variables)
+        return self.client.graphql_with_fallback(query + datasets.FACTS, datasets.SINCE_1_3, Unparsed, **variables)
 
     def _read_lost_page(self, at: Cursor, problem: str) -> Page:
         """Recover from a page that came back null, by listing its URNs alone or else by starting over.
@@ -94,22 +96,22 @@ class DataHubDiscoverer:
     def _list(self, scroll_id: str | None, count: int) -> Json | None:
         return self.client.graphql(LIST, scrollId=scroll_id, count=count).data.get("scrollAcrossEntities")
 
-    def _by_urn(self, urns: Sequence[str]) -> tuple[list[Json], int, list[str]]:
+    def _by_urn(self, ids: Sequence[str]) -> tuple[list[Outline], int, list[str]]:
         """Return the live entities that were read whole, how many were not, and why."""
-        live: list[Json] = []
+        live: list[Outline] = []
         unread, errors = 0, []
-        for answer in self._look_up(urns, URNS_AT_A_TIME):
+        for answer in self._look_up(ids, URNS_AT_A_TIME):
             entities = answer.data.get("entities")
             if entities is None and not answer.errors:
                 raise ServerFault("DataHub answered a look-up of datasets with nothing.")
-            read = whole(entities or (), answer)
-            live += filter(is_live, read)
+            read = outlines_of(whole(entities or (), answer))
+            live += (each for each in read if is_live(each.entity))
             unread += len(entities or ()) - len(read)
             errors += _errors(answer)
         return live, unread, errors
 
-    def _look_up(self, urns: Sequence[str], size: int) -> Iterator[Answer]:
-        for some in chunked(urns, size):
+    def _look_up(self, ids: Sequence[str], size: int) -> Iterator[Answer]:
+        for some in chunked(ids, size):
             try:
                 yield self._ask(BY_URN, urns=some)
             except TimedOut:
@@ -121,41 +123,47 @@ class DataHubDiscoverer:
     def _dbt_is_a_datasource(self) -> bool:
         return any(source.platform == "dbt" for source in self.client.context.sources)
 
-    def _without_dbt_siblings(self, entities: list[Json]) -> list[Json]:
+    def _without_dbt_siblings(self, outlines: list[Outline]) -> list[Outline]:
         """Leave out each dbt model that is a table's other half, unless the hub has a datasource for dbt."""
         if self._dbt_is_a_datasource:
-            return entities
-        return [each for each in entities if not (each["urn"].startswith(DBT) and inside(each, "siblings", "siblings"))]
+            return outlines
+        return [
+            each for each in outlines if not (each.urn.startswith(DBT) and inside(each.entity, "siblings", "siblings"))
+        ]
 
-    def _page(self, entities: list[Json], unread: int, errors: list[str]) -> Page:
-        """Build a page of datasets and their new terms. One whose terms or lineage could not be read is skipped."""
-        read: list[tuple[Dataset, datasets.DatasetReader]] = []
-        warnings = []
-        for entity in entities:
-            reader = datasets.DatasetReader(entity)
-            try:
-                read.append((reader.read(self.client.page_of(entity["urn"])), reader))
-            except ValueError:
-                warnings.append(f"{entity['urn'][:300]} was skipped: it is no dataset URN.")
-        known = self._terms_read
-        terms = glossary.read(self.client, sorted({id for _, reader in read for id in reader.all_terms} - known.keys()))
+    def _page(self, outlines: list[Outline], unread: int, errors: list[str]) -> Page:
+        """Make a page of datasets and their new terms. One whose terms or lineage could not be read is skipped."""
+        named, known = [each.find_terms() for each in outlines], self._terms_read
+        terms = glossary.read(self.client, sorted(set().union(*named) - known.keys()))
         known |= {term["urn"]: True for term in terms.live} | dict.fromkeys(terms.deleted, False)
+        entities = (each.entity for each in outlines)
         lineage = Lineage(self.client, entities, dbt_is_a_datasource=self._dbt_is_a_datasource)
-        with_terms = []
-        for dataset, reader in read:
-            if not terms.errors or reader.all_terms <= known.keys():
-                deleted = {id for id in reader.all_terms if not known.get(id, True)}
-                with_terms.append(
-                    datasets.DatasetReader(reader.entity, deleted).read(dataset.url) if deleted else dataset
-                )
-        complete = list(filter(None, map(lineage.add_to, with_terms)))
+        complete, warnings = [], []
+        for outline, its_terms in zip(outlines, named, strict=True):
+            if (not terms.errors or its_terms <= known.keys()) and (upstreams := lineage.of(outline.urn)) is not None:
+                try:
+                    complete.append(
+                        self._lazily(outline, {id for id in its_terms if not known.get(id, True)}, upstreams)
+                    )
+                except ValueError:
+                    warnings.append(f"{outline.urn[:300]} was skipped: it is no dataset URN.")
         return Page(
             datasets=complete,
             terms=[datasets.read_term(term) for term in terms.live],
             errors=errors + terms.errors + lineage.errors,
             warnings=warnings,
-            skipped=unread + len(entities) - len(complete),
+            skipped=unread + len(outlines) - len(complete),
         )
+
+    def _lazily(self, outline: Outline, deleted_terms: set[str], upstreams: Upstreams) -> LazyDataset:
+        """Return the dataset unbuilt, or raise ValueError if its URN is not a dataset's."""
+        urn, text = outline.urn, outline.text
+
+        def build() -> Dataset:
+            return datasets.DatasetReader(read_json(text), deleted_terms).read(self.client.page_of(urn), upstreams)
+
+        beside = (datasets.READER_VERSION, self.client.frontend, sorted(deleted_terms), *upstreams)
+        return LazyDataset(urn, urns.split_dataset(urn).name, text + repr(beside).encode(), build)
 
 
 def _errors(answer: Answer) -> list[str]:

@@ -6,7 +6,7 @@ sibling in the warehouse, and one that has none, such as an ephemeral model, for
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from typing import NamedTuple
 
 from more_itertools import chunked
 
@@ -20,6 +20,17 @@ UPSTREAMS = 'aspects(input: {aspectNames: ["upstreamLineage"]}) { payload }'
 DBT_NODES = f"""query DbtNodes($urns: [String!]!) {{ entities(urns: $urns) {{ urn ... on Dataset {{ {UPSTREAMS}
   siblings {{ siblings {{ urn ... on Dataset {{ status {{ removed }} }} }} }} }} }} }}"""
 URNS_AT_A_TIME = 200
+
+
+class Upstreams(NamedTuple):
+    tables: Sequence[str] = ()
+    through: Sequence[str] = ()  # These are the dbt datasets on the way to them.
+
+    def as_datasets(self) -> Iterator[Dataset]:
+        for urn in self.tables:
+            with suppress(ValueError):  # It is no dataset's URN, so it is no table.
+                key = urns.split_dataset(urn)
+                yield Dataset(id=urn, name=key.name, platform=key.platform, env=key.env)
 
 
 class Lineage:
@@ -36,11 +47,11 @@ class Lineage:
             asked |= wanted
             named = set().union(*self._read_dbt_nodes(sorted(wanted)))
 
-    def add_to(self, dataset: Dataset) -> Dataset | None:
-        """Return the dataset with its upstreams, or None if they could not all be read."""
-        if not (waiting := list(self._listed[dataset.id])):
-            return dataset
-        found = {dataset.id}
+    def of(self, dataset_urn: str) -> Upstreams | None:
+        """Return what one of the page's datasets is built from, or None if that could not all be read."""
+        if not (waiting := list(self._listed[dataset_urn])):
+            return Upstreams()
+        found = {dataset_urn}
         while waiting:
             if (urn := waiting.pop()) not in found:
                 found.add(urn)
@@ -48,10 +59,9 @@ class Lineage:
                     if urn not in self._stands_for:
                         return None
                     waiting += self._stands_for[urn]
-        found.remove(dataset.id)
+        found.remove(dataset_urn)
         through = {urn for urn in found if urn.startswith(DBT)}
-        upstreams = _datasets(sorted(found if self.dbt_is_a_datasource else found - through))
-        return replace(dataset, upstreams=tuple(upstreams), mentions=tuple(sorted({*dataset.mentions, *through})))
+        return Upstreams(sorted(found if self.dbt_is_a_datasource else found - through), sorted(through))
 
     def _listed_by_family(self, entity: Json) -> set[str]:
         """Return the upstreams that the entity and its siblings list, without its own other half in dbt."""
@@ -80,10 +90,3 @@ class Lineage:
 def _listed_by(entity: Json) -> Iterator[str]:
     for aspect in entity.get("aspects") or ():
         yield from (each["dataset"] for each in read_json(aspect["payload"].encode()).get("upstreams") or ())
-
-
-def _datasets(ids: Iterable[str]) -> Iterator[Dataset]:
-    for urn in ids:
-        with suppress(ValueError):  # It is no dataset's URN, so it is no table.
-            key = urns.split_dataset(urn)
-            yield Dataset(id=urn, name=key.name, platform=key.platform, env=key.env)

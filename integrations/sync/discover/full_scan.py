@@ -2,21 +2,24 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 from django.db import connection, transaction
 from django.utils import timezone
 from more_itertools import chunked
 
 from integrations.connection.tables import tables_of
-from integrations.connectors.base import Discoverer, Page
+from integrations.connectors.base import Dataset, Discoverer, LazyDataset, Page
 from integrations.models import CatalogIntegration, RunScratch, SyncRun
 from integrations.sync.discover import same_tables
 from integrations.sync.discover.page_writer import PageResult, PageWriter
 from integrations.sync.discover.read_ahead import ReadAhead
 from integrations.sync.worker import runs
 from integrations.sync.worker.turn import Turn
+from tenants import bulk
 from tenants.assets.models import AssetLink, DataAsset, LinkState
 from tenants.lineage.models import Target
 
@@ -50,12 +53,9 @@ class FullScan:
 
     def _read_page(self) -> None:
         page, written_before = self.pages.read(self.run.cursor), self._assets_written
-        if page.next_cursor is not None and self._reading_ahead_pays():
-            self.pages.start(page.next_cursor)
         with self.turn.writing():
-            self._put_aside(DEFERRED, self._write(page).deferred)
+            self._write_and_list(page, meanwhile=partial(self._read_ahead, page.next_cursor))
             self._put_aside(SEEN, [dataset.id for dataset in page.datasets])
-            self._report_fetched(page)
             self.run.cursor = page.next_cursor
             if page.next_cursor is not None and self._count_repeats(page) > MAX_REPEATS_OF_A_PAGE:
                 circle = (
@@ -72,13 +72,14 @@ class FullScan:
         if written_before < ROWS_TO_ANALYZE <= self._assets_written and not self.run.dry_run:
             _analyze()
 
-    def _reading_ahead_pays(self) -> bool:
-        """Say whether to fetch the next page meanwhile. Unchanged pages leave no time in which to do so.
+    def _read_ahead(self, cursor: Any) -> None:
+        """Start on the next page, unless most pages are unchanged, which leaves no time in which to do so.
 
         A change feed's edits wait for the turn to end, and should not wait for two pages.
         """
         is_mostly_writing = self._assets_written >= self.run.counts["unchanged"]
-        return is_mostly_writing and self.turn.has_time() and not self.turn.lane.follows
+        if cursor is not None and is_mostly_writing and self.turn.has_time() and not self.turn.lane.follows:
+            self.pages.start(cursor)
 
     def _count_repeats(self, page: Page) -> int:
         """Remember the page by its cursor and datasets, and return how often the run has had it before."""
@@ -100,8 +101,7 @@ class FullScan:
         ids = self._in_scope(scratch.ids)
         page = self.discoverer.read_datasets(ids) if ids else Page()
         with self.turn.writing():
-            self._put_aside(DEFERRED, self._write(page).deferred)
-            self._report_fetched(page)
+            self._write_and_list(page)
             if not page.errors:
                 existing = {*page.out_of_scope, *(dataset.id for dataset in page.datasets)}
                 with self._undone_in_a_dry_run():
@@ -124,10 +124,10 @@ class FullScan:
                 self.report.count(skipped=1)
             scratch.delete()
 
-    def _write(self, page: Page) -> PageResult:
+    def _write(self, page: Page, meanwhile: Callable[[], None] = lambda: None) -> PageResult:
         """Write the page, and add what that did to the run's report."""
         with self._undone_in_a_dry_run():
-            result = self.writer.write(page, in_a_full_scan=True)
+            result = self.writer.write(page, in_a_full_scan=True, meanwhile=meanwhile)
         self.turn.recover()
         for error in page.errors:
             runs.note_error(self.run, self.log, error)
@@ -148,16 +148,15 @@ class FullScan:
                 self.report.changed(change, name, result.details.pop(name, ()))
         return result
 
-    def _report_fetched(self, page: Page) -> None:
-        label = self.turn.connector.label
+    def _write_and_list(self, page: Page, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Write a page whose datasets the run has not read before, and list them as fetched."""
+        result, label = self._write(page, meanwhile), self.turn.connector.label
+        self._put_aside(DEFERRED, result.deferred)
         self.report.count(seen=len(page.datasets) + page.skipped)
         self.report.count_fetched(f"Tables in {label}", len(page.datasets))
-        self.report.count_fetched(f"Columns in {label}", sum(len(dataset.columns) for dataset in page.datasets))
+        self.report.count_fetched(f"Columns in {label}", result.columns)
         self.log.debug(f"Read {len(page.datasets):,} tables; {self.run.counts['seen']:,} so far.")
-        for dataset in page.datasets:
-            # A chosen scope is small enough to list column by column; a whole catalog is not.
-            columns = [f"  {dataset.name}.{each.name}" for each in dataset.columns] if dataset.datasource else []
-            self.report.list_fetched([dataset.name, *columns])
+        self.report.list_fetched(line for dataset in page.datasets for line in _listed(dataset))
 
     def _finish(self) -> None:
         if not self.run.error:  # A listing with a gap cannot prove that a name fits only one table.
@@ -186,7 +185,7 @@ class FullScan:
     def _put_aside(self, purpose: str, ids: list[str]) -> None:
         """Store ids in scratch rows, so that the scan's memory does not grow with the catalog."""
         batches = chunked(ids, None if purpose == SEEN else IDS_AT_A_TIME)
-        RunScratch.objects.bulk_create(RunScratch(run=self.run, purpose=purpose, ids=some) for some in batches)
+        bulk.insert([RunScratch(run=self.run, purpose=purpose, ids=some) for some in batches])
 
     def _put_unseen_aside(self) -> None:
         """Store the ids that have a link, a pin or edges but that the listing did not show, without loading them."""
@@ -225,6 +224,12 @@ class FullScan:
         wanted = {id for id, table in tables.items() if connector.covers(table) and self.discoverer.looks_up(table)}
         with_edges = Target.objects.filter(catalog_id__in=set(ids) - owners.keys()).values_list("catalog_id", flat=True)
         return [*(id for id, asset_id in owners.items() if asset_id in wanted), *with_edges]
+
+
+def _listed(dataset: Dataset | LazyDataset) -> list[str]:
+    """Return the dataset's lines in the log. A chosen scope is small enough to list column by column."""
+    columns = dataset.columns if isinstance(dataset, Dataset) and dataset.datasource else ()
+    return [dataset.name, *[f"  {dataset.name}.{each.name}" for each in columns]]
 
 
 def _analyze() -> None:

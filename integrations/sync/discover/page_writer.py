@@ -5,14 +5,16 @@ Only the rows that changed are written. Each link keeps a fingerprint of its dat
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import orjson
+from django.db.models import Func, IntegerField
+from django.db.models.fields.json import KeyTransform
 
-from integrations.connectors.base import Capability, Connector, Dataset, Discoverer, Exporter, Page
+from integrations.connectors.base import Capability, Connector, Dataset, Discoverer, Exporter, LazyDataset, Page
 from integrations.models import CatalogIntegration, Purpose
 from integrations.sync.discover import differences, glossary
 from integrations.sync.discover.matching import Matcher, Matches
@@ -23,9 +25,12 @@ from tenants.assets.facts import CLEARED, SHOWN_FIELDS, ever_set
 from tenants.assets.intake import insert_assets
 from tenants.assets.models import AssetLink, DataAsset, LinkState
 from tenants.assets.signals import assets_changed
-from tenants.lineage.edges import Report, Source, StoredName, forget_catalog, replace_edges
+from tenants.lineage.edges import Report, Source, StoredName, forget_catalog, replace_edges, with_edges
 
 LINK_FIELDS = ("external_id", "state", "by_hand", "url", "name", "catalog_metadata", "mentions", "fingerprint")
+COLUMN_COUNT = Func(
+    KeyTransform("columns", "catalog_metadata"), function="jsonb_array_length", output_field=IntegerField()
+)
 
 
 @dataclass
@@ -36,6 +41,7 @@ class PageResult:
     updated: list[str] = field(default_factory=list)
     details: dict[str, list[str]] = field(default_factory=dict)  # What changed in each asset of a chosen scope.
     unchanged: int = 0
+    columns: int = 0  # Of all the page's datasets.
     # Datasets whose name another dataset's asset has. It may be free once the tables that are gone are marked so.
     deferred: list[str] = field(default_factory=list)
     no_datasource: list[Dataset] = field(default_factory=list)
@@ -44,12 +50,7 @@ class PageResult:
 
 class Fetched(NamedTuple):
     dataset: Dataset
-    json: bytes
-    upstreams: list[StoredName]  # These change with the hub's datasources too.
-
-    @property
-    def fingerprint(self) -> str:
-        return hashlib.blake2b(self.json + repr(self.upstreams).encode(), digest_size=16).hexdigest()
+    fingerprint: str
 
 
 class PageWriter:
@@ -60,9 +61,17 @@ class PageWriter:
         self.matcher = Matcher(integration)
         self.links = AssetLink.objects.filter(kind=integration.kind)
         self._is_exporter = isinstance(connector, Exporter)
+        # Each fingerprint starts with the datasources, since what lineage calls a dataset's upstreams depends on them.
+        datasources = [(each.id, each.name, each.type, each.config) for each in self.matcher.datasources.all]
+        self._of_datasources = hashlib.sha256(bulk.to_json(datasources))
 
-    def write(self, page: Page, *, in_a_full_scan: bool = False) -> PageResult:
-        """Match the page's new and changed datasets to assets, store them, and announce the assets that changed."""
+    def write(
+        self, page: Page, *, in_a_full_scan: bool = False, meanwhile: Callable[[], None] = lambda: None
+    ) -> PageResult:
+        """Match the page's new and changed datasets to assets, store them, and announce the assets that changed.
+
+        `meanwhile` is called just before PostgreSQL gets most of its work, if there is any, to start other work.
+        """
         result = PageResult()
         using_changed_terms = glossary.store_terms(self.integration.kind, page.terms)
         fetched, linked = self._without_unchanged(page.datasets, result)
@@ -70,9 +79,10 @@ class PageWriter:
         if fetched:
             matches = self.matcher.match([each.dataset for each in fetched.values()], linked)
             result.no_datasource, result.warnings = matches.no_datasource, matches.warnings
-            changed = self._store(matches, fetched, result)
-            source = Source(self.integration.kind)
-            replace_edges(Report(source, self._name_of(each.dataset), each.upstreams) for each in fetched.values())
+            new_links = self._describe_new_assets(matches, fetched)
+            meanwhile()
+            changed = self._store(matches, new_links, fetched, result)
+            self._store_edges([each.dataset for each in fetched.values()])
             if in_a_full_scan and changed:
                 changed -= self._preexisting(changed - set(linked.values()))
         assets_changed.send(DataAsset, asset_ids=list(changed | using_changed_terms))
@@ -86,6 +96,15 @@ class PageWriter:
         forget_catalog(self.integration.kind, ids)
         return [asset.name for asset in locked.values()]
 
+    def _store_edges(self, datasets: Sequence[Dataset]) -> None:
+        source = Source(self.integration.kind)
+        had_edges = with_edges(source.kind, (each.id for each in datasets if not each.upstreams))
+        replace_edges(
+            Report(source, self._name_of(each), [*map(self._name_of, each.upstreams)])
+            for each in datasets
+            if each.upstreams or each.id in had_edges
+        )
+
     def _name_of(self, dataset: Dataset) -> StoredName:
         """Return what lineage calls the dataset. One of no datasource still joins the tables on either side of it."""
         if name := self.matcher.likeliest_name(dataset):
@@ -93,24 +112,31 @@ class PageWriter:
         return StoredName.exactly(None, dataset.env or naming.DEFAULT_ENV, dataset.name, dataset.id)
 
     def _without_unchanged(
-        self, datasets: Sequence[Dataset], result: PageResult
+        self, datasets: Sequence[Dataset | LazyDataset], result: PageResult
     ) -> tuple[dict[str, Fetched], dict[str, UUID]]:
         """Return the datasets that are new or changed, and the asset of each of those whose link counts."""
-        fetched = {
-            each.id: Fetched(each, orjson.dumps(each), [*map(self._name_of, each.upstreams)]) for each in datasets
-        }
+        listed = {each.id: each for each in datasets}
+        fingerprints = {id: self._fingerprint(each) for id, each in listed.items()}
+        stored = self.links.filter(external_id__in=bulk.among_texts(listed))
         linked = {}
-        stored = self.links.filter(external_id__in=list(fetched))
-        for id, asset_id, state, by_hand, fingerprint in stored.values_list(
-            "external_id", "asset_id", "state", "by_hand", "fingerprint"
+        for id, asset_id, state, by_hand, fingerprint, columns in stored.values_list(
+            "external_id", "asset_id", "state", "by_hand", "fingerprint", COLUMN_COUNT
         ):
-            is_current = state == LinkState.CONFIRMED and fingerprint == fetched[id].fingerprint
+            is_current = state == LinkState.CONFIRMED and fingerprint == fingerprints[id]
             if is_current and self.matcher.pinned.get(id, asset_id) == asset_id:
                 result.unchanged += 1
-                del fetched[id]
+                result.columns += columns
+                del listed[id]
             elif by_hand or state != LinkState.UNCONFIRMED:
                 linked[id] = asset_id
-        return fetched, linked
+        built = [each.build() if isinstance(each, LazyDataset) else each for each in listed.values()]
+        result.columns += sum(len(each.columns) for each in built)
+        return {each.id: Fetched(each, fingerprints[each.id]) for each in built}, linked
+
+    def _fingerprint(self, dataset: Dataset | LazyDataset) -> str:
+        digest = self._of_datasources.copy()
+        digest.update(dataset.version if isinstance(dataset, LazyDataset) else orjson.dumps(dataset, default=list))
+        return digest.hexdigest()[:32]
 
     def _preexisting(self, newly_linked: set[UUID]) -> set[UUID]:
         """Return the assets that their datasource's first full scan found: new to the hub, but no edit there."""
@@ -119,9 +145,11 @@ class PageWriter:
         unscanned = DataAsset.objects.filter(id__in=newly_linked, datasource__created_at__gt=scanned_at)
         return set(unscanned.values_list("id", flat=True))
 
-    def _store(self, matches: Matches, fetched: Mapping[str, Fetched], result: PageResult) -> set[UUID]:
+    def _store(
+        self, matches: Matches, links_of_new: Sequence[AssetLink], fetched: Mapping[str, Fetched], result: PageResult
+    ) -> set[UUID]:
         """Create and update the matched assets and their links, and return the assets that now show something new."""
-        new_links = self._create_assets(matches, fetched, result)
+        new_links = self._create_assets(matches, links_of_new, result)
         assets = self._lock_known_assets(matches, new_links)
         links: dict[UUID, dict[str, AssetLink]] = defaultdict(dict)
         for link in AssetLink.objects.filter(asset_id__in=assets):
@@ -148,7 +176,8 @@ class PageWriter:
 
         described = _chosen_scope_before(matches, fetched, assets)
         showing_more = {id for id, asset in assets.items() if asset.show(links[id].values())}
-        bulk.upsert([*new_links, *updated_links], LINK_FIELDS)
+        bulk.upsert(updated_links, LINK_FIELDS)
+        bulk.insert(new_links)
         bulk.update([assets[id] for id in overridden | showing_more], ["hub_metadata", "config", *SHOWN_FIELDS])
 
         matched = {link.asset_id for link in updated_links}
@@ -160,22 +189,28 @@ class PageWriter:
         self._queue_badges(relinked, came_back, names_found)
         return {link.asset_id for link in new_links} | showing_more
 
-    def _create_assets(self, matches: Matches, fetched: Mapping[str, Fetched], result: PageResult) -> list[AssetLink]:
-        """Insert the new assets, and return their unsaved links. A dataset whose name is taken is deferred."""
-        links = {id: self._link(asset, fetched[id]) for id, asset in matches.new.items()}
-        for id, asset in matches.new.items():
-            asset.show([links[id]])
+    def _describe_new_assets(self, matches: Matches, fetched: Mapping[str, Fetched]) -> list[AssetLink]:
+        """Give the unsaved assets what they show, and return their unsaved links."""
+        links = [self._link(asset, fetched[id]) for id, asset in matches.new.items()]
+        for asset, link in zip(matches.new.values(), links, strict=True):
+            asset.show([link])
+        return links
+
+    def _create_assets(self, matches: Matches, links: Sequence[AssetLink], result: PageResult) -> list[AssetLink]:
+        """Insert the new assets, and return their links. A dataset whose name is taken is deferred."""
         inserted = insert_assets(list(matches.new.values()))
         result.created = [asset.name for asset in matches.new.values() if asset.id in inserted]
         result.deferred = [id for id, asset in matches.new.items() if asset.id not in inserted] + matches.successors
-        return [link for link in links.values() if link.asset_id in inserted]
+        return [link for link in links if link.asset_id in inserted]
 
     def _lock_known_assets(self, matches: Matches, new_links: Sequence[AssetLink]) -> dict[UUID, DataAsset]:
         """Lock and return the matched assets. Delete other assets' links to their ids, which did not count."""
         owners = {link.external_id: link.asset_id for link in new_links} | matches.known
-        same_ids = self.links.filter(external_id__in=list(owners)).values_list("id", "external_id", "asset_id")
+        same_ids = self.links.filter(external_id__in=bulk.among_texts(owners)).values_list(
+            "id", "external_id", "asset_id"
+        )
         stale = {link_id: asset_id for link_id, id, asset_id in same_ids if owners[id] != asset_id}
-        assets = DataAsset.objects.lock([*matches.known.values(), *stale.values()])
+        assets = DataAsset.objects.lock([*matches.known.values(), *stale.values()]) if matches.known or stale else {}
         if stale:
             self.links.filter(id__in=stale).delete()
         return assets
@@ -191,8 +226,7 @@ class PageWriter:
     def _link(
         self, asset: DataAsset, fetched: Fetched, old: AssetLink | None = None, exported: Any = None
     ) -> AssetLink:
-        dataset, as_json = fetched.dataset, orjson.loads(fetched.json)
-        metadata = {name: as_json[name] for name in SHOWN_FIELDS}
+        dataset, metadata = fetched.dataset, _metadata_of(fetched.dataset)
         if exported:
             _blank_exported_descriptions(metadata, exported)
         if (
@@ -201,7 +235,8 @@ class PageWriter:
             and (cleared := ever_set(old.catalog_metadata) - ever_set(metadata))
         ):
             metadata[CLEARED] = sorted(cleared)
-        link = AssetLink(
+        link = bulk.new(
+            AssetLink,
             asset_id=asset.id,
             kind=self.integration.kind,
             external_id=dataset.id,
@@ -209,7 +244,7 @@ class PageWriter:
             url=dataset.url,
             name=dataset.name,
             catalog_metadata=metadata,
-            mentions=as_json["mentions"],
+            mentions=list(dataset.mentions),
             fingerprint=fetched.fingerprint,
         )
         if old:
@@ -245,6 +280,24 @@ class PageWriter:
             enqueue.queue_standings(self.integration, list(came_back.union(moved)))
         if names_found:
             enqueue.requeue_same_name_assets(self.integration, names_found)
+
+
+def _metadata_of(dataset: Dataset) -> dict[str, Any]:
+    """Return the dataset's `Facts`, just as they come back from the database."""
+    return {
+        "description": dataset.description,
+        "owner_email": dataset.owner_email,
+        "domain": dataset.domain,
+        "deprecated": dataset.deprecated,
+        "deprecation_note": dataset.deprecation_note,
+        "tags": [*dataset.tags],
+        "terms": [*dataset.terms],
+        "properties": {name: [*values] for name, values in dataset.properties.items()},
+        "columns": [
+            {"name": name, "type": type, "description": description, "tags": [*tags], "terms": [*terms]}
+            for name, type, description, tags, terms in dataset.columns
+        ],
+    }
 
 
 def _chosen_scope_before(

@@ -1,9 +1,10 @@
 """Reads a full scan's next page while the present one is being written."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, Self
 
-from integrations.connectors.base import Discoverer, Page
+from integrations.connectors.base import Discoverer, LazyDataset, Page
 from integrations.sync.worker.turn import from_thread
 
 
@@ -27,7 +28,7 @@ class ReadAhead:
 
     def start(self, cursor: Any) -> None:
         """Begin to read the page that the next call of `read` asks for."""
-        self._next = self._pool.submit(from_thread, self._discoverer.read_page, cursor)
+        self._next = self._pool.submit(from_thread, self._read_and_build, cursor)
 
     def read(self, cursor: Any) -> Page:
         started, self._next = self._next, None
@@ -38,3 +39,15 @@ class ReadAhead:
         if started := self._next:
             self._next = None
             started.exception()
+
+    def _read_and_build(self, cursor: Any) -> Page:
+        """Read a page and build all its datasets, since most will be needed, and the writer is waiting anyway."""
+        page = self._discoverer.read_page(cursor)
+        return replace(
+            page, datasets=[_built(each) if isinstance(each, LazyDataset) else each for each in page.datasets]
+        )
+
+
+def _built(lazy: LazyDataset) -> LazyDataset:
+    dataset = lazy.build()
+    return lazy._replace(build=lambda: dataset)

@@ -12,6 +12,7 @@ from integrations.http.errors import StillUnderWay
 from integrations.sync import retry_policy
 from integrations.sync.outbox.claim import DeliveryGroup
 from integrations.sync.worker.turn import Turn, from_thread
+from tenants import sizes
 
 Answer = TypeVar("Answer")
 Call = Callable[[Sequence[DeliveryGroup]], Sequence[Answer]]
@@ -33,7 +34,7 @@ class BatchSender(Generic[Answer]):
         self.stop: CatalogError | None = None
         self._server_errors_in_a_row = 0
         self._pool = ThreadPoolExecutor(turn.connector.batches_in_flight)
-        self._in_flight: set[Future[None]] = set()
+        self._in_flight: dict[Future[None], int] = {}  # Each batch that is being sent, with its bytes.
 
     def __enter__(self) -> Self:
         return self
@@ -50,20 +51,22 @@ class BatchSender(Generic[Answer]):
         return self
 
     def send_pipelined(self, groups: Sequence[DeliveryGroup], call: Call[Answer]) -> None:
-        """Start sending, and return as soon as a thread is free, so that the caller can prepare the next groups."""
+        """Start sending, and return as soon as a thread and memory are free for the caller's next groups."""
         size, threads = self.turn.connector.batch_size, self.turn.connector.batches_in_flight
         unsent, waiting = partition(lambda group: group.handle is not None, groups)
         batches = [*chunked(waiting, size), *chunked(unsent, size)]
         if threads > 1 and len(batches) > 1:
-            self._in_flight |= {self._pool.submit(from_thread, self._send, batch, call) for batch in batches}
+            for batch in batches:
+                future = self._pool.submit(from_thread, self._send, batch, call)
+                self._in_flight[future] = sum(group.size for group in batch)
         else:
             for batch in batches:
                 self._send(batch, call)
         self._wait_until_in_flight(threads - 1)
 
     def _wait_until_in_flight(self, at_most: int) -> None:
-        while len(self._in_flight) > at_most:
-            self._in_flight.remove(done := next(as_completed(self._in_flight)))
+        while len(self._in_flight) > at_most or sum(self._in_flight.values()) > sizes.BATCH_BYTES:
+            del self._in_flight[done := next(as_completed(self._in_flight))]
             done.result()
 
     def _send(self, batch: list[DeliveryGroup], call: Call[Answer]) -> None:

@@ -26,6 +26,7 @@ class DeliveryGroup:
     # Each delivery is an event of its own. Otherwise the newest stands for them all.
     itemized: bool
     tried_before: bool
+    size: int = 0  # The stored bytes of what is loaded to send it.
     takes_back: bool = False  # The asset has no standing, so the write removes its badge.
 
     @property
@@ -71,7 +72,8 @@ def claim(turn: Turn) -> dict[Purpose, list[DeliveryGroup]] | None:
     if not (due := _next_due(turn, pending, now)):
         return None
     keeps_history = isinstance(connector, Publisher) and connector.keeps_history
-    due = first_that_fit(due, with_results=keeps_history)
+    sizes = first_that_fit(due, with_results=keeps_history, badges_in_slices=goes_in_slices(connector))
+    due = list(sizes)
     exports_may_overtake = isinstance(connector, Exporter) and not connector.waits_for_jobs
 
     asset_ids = bulk.among({delivery.asset_id for delivery in due})
@@ -86,12 +88,13 @@ def claim(turn: Turn) -> dict[Purpose, list[DeliveryGroup]] | None:
         if not (exports_may_overtake and purpose == Purpose.METADATA):
             deliveries = _not_behind_a_job(deliveries, now, postponed)
         if deliveries:
-            placement = placements.get((asset_id, purpose)) or Placement(
-                integration_id=turn.integration.id, asset_id=asset_id, purpose=purpose
+            placement = placements.get((asset_id, purpose)) or bulk.new(
+                Placement, integration_id=turn.integration.id, asset_id=asset_id, purpose=purpose
             )
             itemized = purpose == Purpose.PROFILE or (purpose == Purpose.BADGE and keeps_history)
             tried_before = any(each.attempts for each in deliveries)
-            groups[purpose].append(DeliveryGroup(deliveries, placement, itemized, tried_before))
+            size = sum(sizes.get(each, 0) for each in deliveries)
+            groups[purpose].append(DeliveryGroup(deliveries, placement, itemized, tried_before, size))
 
     claimed = (each for some in groups.values() for group in some for each in group.deliveries)
     attempted = bulk.among(each.id for each in claimed if each.handle is None)
@@ -99,6 +102,11 @@ def claim(turn: Turn) -> dict[Purpose, list[DeliveryGroup]] | None:
         bulk.update(postponed, ["due_at"])
         Delivery.objects.filter(id__in=attempted).update(attempts=F("attempts") + 1)
     return groups
+
+
+def goes_in_slices(connector: object) -> bool:
+    """Say whether a claim's badges are loaded and sent a part at a time. Assets that share a table cannot be."""
+    return isinstance(connector, Publisher) and not connector.one_status_per_table
 
 
 def _next_due(turn: Turn, pending: QuerySet[Delivery], now: datetime) -> list[Delivery]:

@@ -56,7 +56,9 @@ def queue(
         if kind in (DeliveryKind.STANDING, DeliveryKind.METADATA):
             _supersede_earlier(integration, kind, [asset_id for asset_id, _, _ in chunk], now)
         common = {"integration_id": integration.id, "kind": kind, "run_id": run_id, "due_at": now, "created_at": now}
-        bulk.insert([Delivery(asset_id=id, asset_name=name, subject_id=of, **common) for id, name, of in chunk])
+        bulk.insert(
+            [bulk.new(Delivery, asset_id=id, asset_name=name, subject_id=of, **common) for id, name, of in chunk]
+        )
         wake(integration.id, Direction.OUTBOUND)
 
 
@@ -121,7 +123,9 @@ def requeue_same_name_assets(integration: CatalogIntegration, folded_names: Coll
 
     An asset that found no table before, or one that is gone now, may belong on that table too.
     """
-    same_name = DataAsset.objects.filter(folded_name__in=folded_names).exclude(standing_at=None).values("id")
+    same_name = (
+        DataAsset.objects.filter(folded_name__in=bulk.among_texts(folded_names)).exclude(standing_at=None).values("id")
+    )
     linked = AssetLink.objects.filter(asset_id=OuterRef("asset_id"), kind=integration.kind, state=LinkState.CONFIRMED)
     queued = integration.deliveries.filter(
         asset_id=OuterRef("asset_id"),

@@ -1,15 +1,13 @@
 """Publishes badges. `publish_badges` is the whole path from claimed deliveries to their recorded outcomes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-
-from more_itertools import chunked
 
 from integrations.connectors.base import Outcome, Publisher, Update
 from integrations.models import DeliveryKind, Placement
 from integrations.sync.outbox import enqueue
 from integrations.sync.outbox.batches import BatchSender
-from integrations.sync.outbox.claim import DeliveryGroup
+from integrations.sync.outbox.claim import DeliveryGroup, goes_in_slices
 from integrations.sync.outbox.outcomes import OutcomeRecorder
 from integrations.sync.publish import in_doubt
 from integrations.sync.publish.batch import PublishBatch, record_outcomes
@@ -18,6 +16,9 @@ from integrations.sync.publish.repairs import record_repairs
 from integrations.sync.publish.strategies import strategy_for
 from integrations.sync.worker.turn import Turn
 from tenants.assets.models import DataAsset
+from tenants.sizes import batches_by_size
+
+BATCHES_IN_A_SLICE = 5
 
 
 def publish_badges(turn: Turn, groups: list[DeliveryGroup]) -> bool:
@@ -30,7 +31,7 @@ def publish_badges(turn: Turn, groups: list[DeliveryGroup]) -> bool:
     batches: list[PublishBatch] = []
 
     with BatchSender[Outcome](turn) as sender:
-        for some in chunked(groups, strategy.slice_size):
+        for some in _slices(turn, groups):
             # 1. Load the assets, and what their badges must show now.
             batches.append(batch := PublishBatch(turn, some, recorder))
             payloads = BadgePayloads(batch, strategy.load_runs(batch))
@@ -57,6 +58,13 @@ def publish_badges(turn: Turn, groups: list[DeliveryGroup]) -> bool:
     record_outcomes(sender, batches, recorder)
     recorder.commit(strategy.follow_up, record_repairs, _forget_retracted)
     return recorder.lane_may_go_on
+
+
+def _slices(turn: Turn, groups: list[DeliveryGroup]) -> Iterable[list[DeliveryGroup]]:
+    if not goes_in_slices(turn.connector):
+        return [groups]
+    most = turn.connector.batch_size * BATCHES_IN_A_SLICE
+    return batches_by_size(groups, lambda some: [group.size for group in some], max_count=most)
 
 
 def _publish(

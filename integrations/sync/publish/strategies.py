@@ -12,8 +12,6 @@ from integrations.sync.publish.batch import PublishBatch
 from integrations.sync.publish.payloads import BadgePayloads, load_runs
 from integrations.sync.worker.turn import Turn
 
-BATCHES_IN_A_SLICE = 5
-
 
 class Strategy:
     """The steps that differ between catalogs. By default each does nothing more than it must."""
@@ -22,11 +20,6 @@ class Strategy:
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
-
-    @property
-    def slice_size(self) -> int | None:
-        """How many groups are loaded and sent at a time, or None for all of them."""
-        return self.turn.connector.batch_size * BATCHES_IN_A_SLICE
 
     def load_runs(self, batch: PublishBatch) -> dict[UUID, Run]:
         """Load the results that the catalog gets beside the standings."""
@@ -69,10 +62,6 @@ class SharedTable(OneForEachAsset):
 
     # Sharing a table goes by links, so they cannot wait for the first successful send.
     links_before_sending = True
-
-    @property
-    def slice_size(self) -> None:
-        return None  # Assets that share a table must be seen together.
 
     def clear_previous_tables(self, batch: PublishBatch) -> None:
         shared_tables.clear_previous_tables(batch)

@@ -12,6 +12,7 @@ from django.utils import timezone
 from integrations.connection.log import one_line
 from integrations.connectors.base import Done
 from integrations.models import RunLog, SyncRun
+from tenants import bulk
 
 MAX_RUN_WARNINGS = 200
 # The sections of a run's stored log. Each line of CHANGES is a Change as JSON, and the others are text.
@@ -67,11 +68,8 @@ class RunReport:
     def save(self) -> None:
         lines, self._lines = self._lines, defaultdict(list)
         if self.run:
-            RunLog.objects.bulk_create(
-                RunLog(run=self.run, section=section, text="\n".join(each) + "\n")
-                for section, each in lines.items()
-                if each
-            )
+            texts = {section: "\n".join(each) + "\n" for section, each in lines.items() if each}
+            bulk.insert([RunLog(run=self.run, section=section, text=text) for section, text in texts.items()])
             self.run.save(force_update=True)
 
     def _add(self, section: str, lines: Iterable[str]) -> None:

@@ -130,7 +130,7 @@ class ProjectRecord:
         newer = {id: at for id, at in reported_at.items() if id not in self._rows or at > self._rows[id].reported_at}
         if newer:
             manifest, _ = DbtManifest.objects.only("id").get_or_create(project=self.project, tables=self._models)
-            rows = [self._rows.get(id) or DbtTable(asset_id=id, project=self.project) for id in newer]
+            rows = [self._rows.get(id) or bulk.new(DbtTable, asset_id=id, project=self.project) for id in newer]
             for row in rows:
                 row.manifest, row.reported_at = manifest, newer[row.asset_id]
                 row.built_at = owned_at.get(row.asset_id) or row.built_at

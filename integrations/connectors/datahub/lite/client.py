@@ -1,5 +1,6 @@
 """The Lite client answers the connector's own queries from a file. It tells them apart by what they ask for."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from integrations.connectors.datahub.client import Answer, DataHubClient
 from integrations.connectors.datahub.lite.entities import Entities
 from integrations.connectors.datahub.lite.file import LiteFile, Session
 from integrations.connectors.datahub.settings import DataHubSettings
+from integrations.http.reply import read_json
 
 DATASETS = "urn:li:dataset:"
 DATASETS_AFTER = "FROM metadata_aspect_v2 WHERE urn > ? AND urn < 'urn:li:dataset;'"  # ";" sorts just after ":".
@@ -19,11 +21,14 @@ class LiteClient(DataHubClient):
         super().__init__(context)
         self.file = LiteFile(context.folder, context.settings.lite)
 
-    def graphql(self, query: str, **variables: Any) -> Answer:
+    def graphql(self, query: str, shape: Any = Any, **variables: Any) -> Answer:
+        data: Json
         with self.file.session() as session:
             if "scrollAcrossEntities(" in query:
-                return Answer({"scrollAcrossEntities": _scroll(session, variables["scrollId"], variables["count"])}, [])
-            return Answer({"entities": _entities(Entities(session), query, variables["urns"], variables)}, [])
+                data = {"scrollAcrossEntities": _scroll(session, variables["scrollId"], variables["count"])}
+            else:
+                data = {"entities": _entities(Entities(session), query, variables["urns"], variables)}
+        return Answer(read_json(json.dumps({"data": data}).encode(), shape)["data"], [])
 
     def aspects_of(self, urns: Sequence[str], names: Sequence[str]) -> tuple[dict[str, Any], dict[str, str]]:
         with self.file.session() as session:

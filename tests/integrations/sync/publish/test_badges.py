@@ -9,7 +9,6 @@ import pytest
 from integrations.connectors.base import Temporary
 from integrations.connectors.datahub.connector import DataHub
 from integrations.models import Placement
-from integrations.sync.publish import strategies
 from tests.standins.datahub.reads import dataset_urn
 from tests.support.api import ago, report
 
@@ -317,7 +316,7 @@ def test_a_backlog_stops_at_the_slice_under_way_and_loses_nothing(
 ):
     path, names = f"catalog-integrations/{integration['id']}", [f"shop.public.t{n}" for n in range(24)]
     api.change(path, config={"mode": "ASYNC", "max_threads": 2})  # one round of six batches of four
-    monkeypatch.setattr(strategies, "BATCHES_IN_A_SLICE", 2)
+    monkeypatch.setattr(badges, "BATCHES_IN_A_SLICE", 2)
     api.post("validation-results", [report(name, checks={"id": "failed"}) for name in names])
     publish, one_at_a_time = DataHub.publish, threading.Lock()
 
