@@ -9,6 +9,7 @@ import pytest
 from integrations.connectors.base import Temporary
 from integrations.connectors.datahub.connector import DataHub
 from integrations.models import Placement
+from integrations.sync.publish import badges
 from tests.standins.datahub.reads import dataset_urn
 from tests.support.api import ago, report
 
