@@ -20,6 +20,8 @@ MAX_FIELDS = 1000
 MAX_TEXT_LENGTH = 1_000_000  # This holds for each text that has no lower limit of its own.
 MAX_SETTINGS_VALUES = 200_000
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+UNSTORABLE_TEXT = "Text cannot hold a NUL character or half a surrogate pair. Remove it."
+_CONTAINERS = (dict, list)
 CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f]")
 PLAINER_MESSAGES = {
     "extra_forbidden": "Unknown field.",
@@ -105,26 +107,31 @@ def patch_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, A
     return patch
 
 
-def check_storable(value: object, path: tuple[object, ...] = ()) -> None:
+def check_storable(value: object) -> None:
     """Raise ValidationError for values that a JSON parser accepts but PostgreSQL or a catalog does not."""
-    if isinstance(value, str):
-        if UNSTORABLE.search(value):
-            raise _refusal(path, "Text cannot hold a NUL character or half a surrogate pair. Remove it.")
-    elif isinstance(value, float):
-        if not math.isfinite(value):
-            raise _refusal(path, "NaN and Infinity are not JSON numbers. Send null or text.")
-    elif isinstance(value, dict | list):
-        if len(path) >= settings.CATALOG_HUB_MAX_JSON_DEPTH:
-            raise _refusal(path[:6], f"Nested deeper than the limit of {settings.CATALOG_HUB_MAX_JSON_DEPTH} levels.")
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(key, str) and UNSTORABLE.search(key):
-                check_storable(key, path)
-            if not isinstance(item, str) or UNSTORABLE.search(item):  # Valid text, the usual case, needs no call.
-                check_storable(item, (*path, key))
+    if found := _first_unstorable([value], settings.CATALOG_HUB_MAX_JSON_DEPTH):
+        message, _, *path = found
+        raise ValidationError(
+            {field_path(*(path[:6] if len(path) >= settings.CATALOG_HUB_MAX_JSON_DEPTH else path)): message}
+        )
 
 
-def _refusal(path: tuple[object, ...], message: str) -> ValidationError:
-    return ValidationError({field_path(*path): message})
+def _first_unstorable(holder: dict[str, Any] | list[Any], levels_left: int) -> tuple[Any, ...]:
+    """Return what is wrong in the object or list, followed by the path to it. It is empty if nothing is."""
+    if isinstance(holder, dict) and UNSTORABLE.search("".join(map(str, holder))):
+        return (UNSTORABLE_TEXT,)
+    for key, item in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        if isinstance(item, str):
+            if UNSTORABLE.search(item):
+                return UNSTORABLE_TEXT, key
+        elif isinstance(item, _CONTAINERS):
+            if not levels_left:
+                return f"Nested deeper than the limit of {settings.CATALOG_HUB_MAX_JSON_DEPTH} levels.", key
+            if found := _first_unstorable(item, levels_left - 1):
+                return found[0], key, *found[1:]
+        elif isinstance(item, float) and not math.isfinite(item):
+            return "NaN and Infinity are not JSON numbers. Send null or text.", key
+    return ()
 
 
 def _single_line(text: str) -> str:

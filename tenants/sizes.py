@@ -1,6 +1,7 @@
 """Measures rows in the database, so that callers load them by size and not by count. One row can hold megabytes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -53,7 +54,11 @@ def id_batches(rows: QuerySet[Any, Any], large_fields: Sequence[str]) -> Iterato
     return batches_by_size(rows.values_list("pk", flat=True), measure)
 
 
+def batches_of(rows: QuerySet[M], large_fields: Sequence[str]) -> Iterator[QuerySet[M]]:
+    """Yield the rows in no particular order, in batches that are small enough to load."""
+    return (rows.model._default_manager.filter(pk__in=ids) for ids in id_batches(rows, large_fields))
+
+
 def loaded_in_batches(rows: QuerySet[M], large_fields: Sequence[str]) -> Iterator[M]:
     """Yield the rows in no particular order, with one batch in memory at a time."""
-    for ids in id_batches(rows, large_fields):
-        yield from rows.model._default_manager.filter(pk__in=ids)
+    return chain.from_iterable(batches_of(rows, large_fields))

@@ -23,7 +23,7 @@ from tenants.openlineage.models import KeptEvent
 from tenants.quality.models import AssetEvent, Retirement, UploadReport, Validation, ValidationResult
 from tenants.quality.standing import lock_for_standing
 from tenants.schemas import inside
-from tenants.sizes import id_batches
+from tenants.sizes import loaded_in_batches
 
 logger = logging.getLogger(__name__)
 
@@ -114,7 +114,6 @@ def _remove_results(cutoff: datetime) -> int:
 def _runs_in_standing(asset_ids: list[UUID]) -> set[tuple[UUID, str, str]]:
     return {
         (each.asset_id, each.name, check["run_id"])
-        for ids in id_batches(Validation.objects.filter(asset_id__in=asset_ids), ["stored_history"])
-        for each in Validation.objects.filter(id__in=ids)
+        for each in loaded_in_batches(Validation.objects.of_assets(asset_ids), ["stored_history"])
         for check in each.checks
     }

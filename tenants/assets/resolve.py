@@ -89,6 +89,7 @@ class Policy:
     matches_endings: bool = False
     is_a_senders: bool = True  # The name may be a former one, and links decide between its spellings.
     takes_as_written: bool = False  # An asset of the very name that was written wins, wherever results go.
+    only: Sequence[str] = ()  # If given, all the fields that its callers use.
 
 
 def resolve(names: Iterable[TableName], policy: Policy) -> dict[TableName, list[DataAsset]]:
@@ -111,7 +112,8 @@ def resolve(names: Iterable[TableName], policy: Policy) -> dict[TableName, list[
 
 def _load_candidates(names: set[TableName], policy: Policy) -> Iterable[DataAsset]:
     folded = {spelling for name in names for spelling in name.folded_spellings}
-    assets = DataAsset.objects.slim().with_in_a_catalog() if policy.is_a_senders else DataAsset.objects.slim()
+    assets = DataAsset.objects.only(*policy.only) if policy.only else DataAsset.objects.slim()
+    assets = assets.with_in_a_catalog() if policy.is_a_senders else assets
     if not policy.matches_endings:
         return assets.filter(folded_name__in=bulk.among_texts(folded))
     datasources = {name.datasource.id for name in names}
@@ -260,7 +262,8 @@ def _fits_without_env(asset: DataAsset) -> bool:
     return asset.env == naming.DEFAULT_ENV or not asset.needs_env
 
 
-POSTED = Policy(_posted)  # A result or profile that is sent as JSON.
+# A result or profile that is sent as JSON.
+POSTED = Policy(_posted, only=("datasource_id", "env", "needs_env", "moves", "name", "folded_name", "folded_table"))
 UPLOADED = Policy(_uploaded, matches_endings=True)  # A table in a tool's result file.
 CHECKED = Policy(_checked, matches_endings=True)  # A table that the gate is asked about.
 IN_LINEAGE = Policy(_in_lineage, matches_endings=True)  # An end of an edge. Every asset that it fits counts.

@@ -1,7 +1,6 @@
 """Changes a standing at a person's request: retires checks, undoes that, or sets how long outcomes hold."""
 
 from collections.abc import Collection
-from copy import deepcopy
 from typing import Annotated
 from uuid import UUID
 
@@ -36,7 +35,7 @@ def retire_validation(
     reason = parse(RetirementInput, {"reason": reason.strip() or None}).reason or ""
     standings = Standings(lock_for_standing([validation.asset_id]), only=[(validation.asset_id, validation.name)])
     if retirement := _retire(standings, validation.asset_id, validation.name, keys, connection, reason):
-        retirement.save(force_insert=True)
+        bulk.insert([retirement])
     standings.save()
 
 
@@ -73,7 +72,7 @@ def _retire(
     """Retire the checks in memory, and return the unsaved record of that if any of them counted."""
     if not ((validation := standings.validations.find(asset_id, name)) and (checks := validation.checks)):
         return None
-    actor, before = current_actor().name, deepcopy(validation.history.to_json())
+    actor, before = current_actor().name, validation.history.to_json()
     # A run may be stamped a little ahead of our clock.
     at = max([timezone.now(), *(from_micros(check["at"] + 1) for check in checks)])
     cause = f"{actor} retired it: {reason}" if reason else f"{actor} retired it."

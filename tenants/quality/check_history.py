@@ -4,7 +4,7 @@ A check is its key on one connection. It remembers the time of its newest outcom
 full result that left it out. These times are in microseconds and only ever grow, which is why order cannot matter.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import wraps
@@ -19,6 +19,7 @@ NO_CONNECTION = ""
 # A removal is remembered for this long after the check was last left out, against results that arrive late.
 REMOVALS_KEPT = timedelta(days=30)
 _BADNESS = {status: -rank for rank, status in enumerate(WORST_FIRST)}
+_NO_PAST = Past()
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -54,7 +55,7 @@ def badness(check: Check) -> int:
 
 def last_outcomes(past: Past) -> list[tuple[datetime, str]]:
     """Return the time and status of a check's last few runs, the oldest first."""
-    return [(from_micros(at), WORST_FIRST[-its_badness]) for at, its_badness in past["runs"]]
+    return [(from_micros(at), WORST_FIRST[-its_badness]) for at, its_badness in past.runs]
 
 
 @dataclass
@@ -105,8 +106,9 @@ class CheckHistory:
         stored = stored or {}
         self.is_changed = False
         self._present: list[Check] | None = None
-        self._connections = {name: Entries(**each) for name, each in stored.get("connections", {}).items()}
-        self._retired = Entries(**stored.get("retired", {}))  # The removals that hold for every connection.
+        pasts = [Past.from_json(each) for each in stored.get("pasts", ())]
+        self._connections = {name: _loaded(each, pasts) for name, each in stored.get("connections", {}).items()}
+        self._retired = _loaded(stored.get("retired", {}), pasts)  # The removals that hold for every connection.
         # The first release stored values of any size, and a few such checks would outgrow the history's column.
         for each in () if stored.get("abridged") else self._connections.values():
             for entry in each.entries.values():
@@ -132,7 +134,7 @@ class CheckHistory:
     def past_of(self, check: Check) -> Past:
         """Return what is known of the runs of a present check."""
         entry = self._connections[connection_of(check)].entries[check["key"]]
-        return entry["past"] if "past" in entry else {"days": [], "runs": [[check["at"], badness(check)]]}
+        return entry["past"] if "past" in entry else Past(runs=((check["at"], badness(check)),))
 
     @_changes
     def record(self, checks: Iterable[Check], at: int, run_id: str, valid_for: str = "", teaches: bool = True) -> None:
@@ -148,9 +150,7 @@ class CheckHistory:
             if slot not in entry or _rank(seen) > _rank(entry[slot]):
                 entry[slot] = seen
             if slot == "outcome" and at >= max(entry["removed_at"], self._retired.removed_at(check["key"])):
-                past_runs.add_run(
-                    entry.setdefault("past", {"days": [], "runs": []}), at, badness(check), teaches=teaches
-                )
+                entry["past"] = past_runs.with_run(entry.get("past", _NO_PAST), at, badness(check), teaches)
 
     @_changes
     def take_over(self, other: "CheckHistory") -> None:
@@ -163,7 +163,7 @@ class CheckHistory:
             is_unclaimed = "outcome" not in entry and "unclaimed" in other._on(connection).of(key)
             self.record([check], check["at"], check["run_id"], teaches=False)
             if check["status"] != "skipped":
-                past_runs.add_past(entry["past"], other.past_of(check))
+                entry["past"] = past_runs.with_past(entry["past"], other.past_of(check))
             if is_unclaimed:
                 entry["unclaimed"] = True
 
@@ -219,13 +219,18 @@ class CheckHistory:
             unconnected.stamp(unclaimed, "unlisted_at", at)
 
     def to_json(self) -> dict[str, Any]:
-        """Return the history without what can never count again, so that it does not grow as keys change."""
+        """Return the history without what can never count again, so that it does not grow as keys change.
+
+        Later changes do not affect what this returns.
+        """
         for each in (*self._connections.values(), self._retired):
             for key, entry in each.entries.items():
                 _forget_removed_outcomes(entry, self._retired.removed_at(key))
             each.entries = {key: entry for key, entry in each.entries.items() if _is_worth_keeping(entry, each)}
-        connections = {name: vars(each) for name, each in self._connections.items()}
-        return {"connections": connections, "retired": vars(self._retired), "abridged": True}
+        numbers: dict[Past, int] = {}
+        connections = {name: _stored(each, numbers) for name, each in self._connections.items()}
+        pasts = [each._asdict() for each in numbers]
+        return {"connections": connections, "retired": _stored(self._retired, {}), "pasts": pasts, "abridged": True}
 
     def _on(self, connection: str) -> Entries:
         if connection not in self._connections:
@@ -243,6 +248,26 @@ class CheckHistory:
             entries.entries[key] = entry = unconnected.entries.pop(key)
             entry |= {slot: entry[slot] | {"connection": connection} for slot in ("outcome", "skip") if slot in entry}
         return entries.of(key)
+
+
+def _stored(of: Entries, numbers: dict[Past, int]) -> dict[str, Any]:
+    """Return a copy of the entries in which each past is given by its number. A new one is added to `numbers`."""
+    entries = {key: entry.copy() for key, entry in of.entries.items()}
+    for entry in entries.values():
+        if "past" in entry:
+            entry["past"] = numbers.setdefault(entry["past"], len(numbers))
+    return vars(of) | {"entries": entries}
+
+
+def _loaded(stored: Mapping[str, Any], pasts: Sequence[Past]) -> Entries:
+    """Return stored entries, which it takes over. One that a migration wrote has its past in place of a number."""
+    loaded = Entries(**stored)
+    for entry in loaded.entries.values():
+        if isinstance(past := entry.get("past"), int):
+            entry["past"] = pasts[past]
+        elif isinstance(past, dict):
+            entry["past"] = Past.from_json(past)
+    return loaded
 
 
 def _rank(check: Check) -> tuple[int, int, str]:

@@ -3,10 +3,11 @@
 Everything here is pure. Times are in microseconds, and days are counted in UTC from 1970.
 """
 
+from collections.abc import Mapping
 from datetime import timedelta
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple, NotRequired, TypedDict
+from typing import Any, NamedTuple, Self
 
 DAYS_KEPT = RUNS_KEPT = 8
 FEWEST_DAYS, SHORTEST_SPAN = 5, 7
@@ -16,11 +17,17 @@ _MICROS_IN_A_DAY = 86_400_000_000
 _SATURDAY, _SUNDAY = 2, 3  # 1970 began on a Thursday.
 
 
-class Past(TypedDict):
-    days: list[int]  # The last days on which it ran, oldest first.
-    runs: list[list[int]]  # The time and badness of its last runs, oldest first.
+class Past(NamedTuple):
+    """It never changes, so the checks that always run together share one, in memory and in the database."""
+
+    days: tuple[int, ...] = ()  # The last days on which it ran, oldest first.
+    runs: tuple[tuple[int, int], ...] = ()  # The time and badness of its last runs, oldest first.
     # Of the streak that the run before those belongs to: its badness, first and last time, and the time before it.
-    earlier: NotRequired[list[int]]
+    earlier: tuple[int, ...] = ()
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(tuple(stored["days"]), tuple(map(tuple, stored["runs"])), tuple(stored.get("earlier", ())))
 
 
 class Rhythm(NamedTuple):
@@ -33,47 +40,47 @@ class Streak(NamedTuple):
     follows_another: bool  # The check had another status before.
 
 
-def add_run(past: Past, at: int, badness: int, *, teaches: bool = True) -> None:
-    """Note a run, which may be a late one. Of two at one time, the worse counts."""
-    if teaches and (day := at // _MICROS_IN_A_DAY) not in past["days"]:
-        past["days"] = sorted([*past["days"], day])[-DAYS_KEPT:]
-    runs = past["runs"]
-    if runs and at <= runs[-1][0]:
-        runs[:] = map(list, dict(sorted([*runs, [at, badness]])).items())  # type: ignore[arg-type]
-    else:
-        runs.append([at, badness])
+@lru_cache(maxsize=1000)
+def with_run(past: Past, at: int, badness: int, teaches: bool = True) -> Past:
+    """Return the past with one more run, which may be a late one. Of two at one time, the worse counts."""
+    days, runs, earlier = past
+    if teaches and (day := at // _MICROS_IN_A_DAY) not in days:
+        days = tuple(sorted([*days, day])[-DAYS_KEPT:])
+    runs = tuple(dict(sorted([*runs, (at, badness)])).items())
     if len(runs) > RUNS_KEPT:
-        _add_earlier_run(past, *runs.pop(0))
+        return Past(days, runs[1:], _with_earlier_run(earlier, *runs[0]))
+    return Past(days, runs, earlier)
 
 
-def add_past(past: Past, other: Past) -> None:
-    """Note the runs that another asset's check of the same key has had."""
-    past["days"] = sorted({*past["days"], *other["days"]})[-DAYS_KEPT:]
-    earlier = [[at, other["earlier"][0]] for at in other["earlier"][1:3]] if "earlier" in other else []
-    for at, badness in (*earlier, *other["runs"]):
-        add_run(past, at, badness, teaches=False)
+def with_past(past: Past, other: Past) -> Past:
+    """Return the past with the runs that another asset's check of the same key has had."""
+    past = past._replace(days=tuple(sorted({*past.days, *other.days})[-DAYS_KEPT:]))
+    for at, badness in (*((at, other.earlier[0]) for at in other.earlier[1:3]), *other.runs):
+        past = with_run(past, at, badness, teaches=False)
+    return past
 
 
-def _add_earlier_run(past: Past, at: int, badness: int) -> None:
-    its_badness, first, last, before = past.get("earlier", (badness, at, at, 0))
+def _with_earlier_run(earlier: tuple[int, ...], at: int, badness: int) -> tuple[int, ...]:
+    its_badness, first, last, before = earlier or (badness, at, at, 0)
     if badness == its_badness:
-        past["earlier"] = [badness, min(first, at) if at > before else first, max(last, at), before]
-    elif at > last:
-        past["earlier"] = [badness, at, at, last]
-    else:  # If it splits the streak, the last run is the only one that is known to follow it.
-        past["earlier"] = [its_badness, last if at > first else first, last, max(before, at)]
+        return badness, min(first, at) if at > before else first, max(last, at), before
+    if at > last:
+        return badness, at, at, last
+    # If it splits the streak, the last run is the only one that is known to follow it.
+    return its_badness, last if at > first else first, last, max(before, at)
 
 
+@lru_cache(maxsize=1000)
 def streak_of(past: Past) -> Streak:
     """Return the first run of the check's present status."""
-    since, present = past["runs"][-1]
-    for at, badness in reversed(past["runs"]):
+    since, present = past.runs[-1]
+    for at, badness in reversed(past.runs):
         if badness != present:
             return Streak(since, follows_another=True)
         since = at
-    if "earlier" not in past:
+    if not past.earlier:
         return Streak(since, follows_another=False)
-    badness, first, _, before = past["earlier"]
+    badness, first, _, before = past.earlier
     return Streak(first, bool(before)) if badness == present else Streak(since, follows_another=True)
 
 

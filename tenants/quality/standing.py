@@ -169,10 +169,10 @@ class Standings:
 
     def save(self) -> bool:
         """Write what differs, with its events, and announce it. Return whether any standing changed."""
-        changed = {id for id, results in self._new_results.items() if results}
-        changed |= {each.asset_id for each, shown in self._shown_before.items() if _shown(each.history) != shown}
-        rewritten = [each for each in self._shown_before if each.history.is_changed]
-        changed |= self._update_summaries(changed | self._to_judge | {each.asset_id for each in rewritten}, rewritten)
+        changed = self._store_changes()
+        # Those who hear of a change may load the standings again.
+        self._shown_before.clear()
+        self.validations.release()
         self.notices.save()
 
         if results := [result for each in self._new_results.values() for result in each]:
@@ -180,6 +180,14 @@ class Standings:
         if without_a_result := [id for id in changed if not self._new_results[id] and self.assets[id].standing_at]:
             standing_changed.send(Validation, asset_ids=without_a_result)
         return bool(changed)
+
+    def _store_changes(self) -> set[UUID]:
+        """Store the validations and summaries, and return the assets whose standing changed."""
+        changed = {id for id, results in self._new_results.items() if results}
+        changed |= {each.asset_id for each, shown in self._shown_before.items() if _shown(each.history) != shown}
+        rewritten = [each for each in self._shown_before if each.history.is_changed]
+        to_judge = changed | self._to_judge | {each.asset_id for each in rewritten}
+        return changed | self._update_summaries(to_judge, rewritten)
 
     @contextmanager
     def _changing(self, asset: DataAsset, name: str) -> Iterator[tuple[CheckHistory, list[Check]]]:

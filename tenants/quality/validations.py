@@ -16,7 +16,7 @@ from tenants.quality import judging, verdict
 from tenants.quality.check_history import to_micros
 from tenants.quality.models import Validation, ValidationKey
 from tenants.quality.shares import Share, name_of_terms
-from tenants.sizes import id_batches, json_size
+from tenants.sizes import batches_of, json_size
 
 
 def runs_that_tell_all(asset_ids: Collection[UUID], now: datetime) -> dict[UUID, tuple[str, str]]:
@@ -65,18 +65,19 @@ class Validations:
     ) -> dict[UUID, dict[str, Share]]:
         """Store the changed validations, and return the present share of every validation of the assets in `terms`."""
         judge = _Judge(terms, now)
-        for validation in changed:
-            validation.stored_history = validation.history.to_json()
-            judge.renew(validation)
-        bulk.upsert(list(changed), ["stored_history", "valid_for", "share"])
+        bulk.upsert([judge.renew(each) for each in changed], ["stored_history", "valid_for", "share"])
 
         loaded = (each for id in terms for each in self._loaded[id].values() if each.name not in judge.shares[id])
         outdated = [each for each in loaded if not judge.accept(each.asset_id, each.name, each.valid_for, each.share)]
         bulk.update([judge.renew(each) for each in outdated], ["share"])
         if self._only is not None and (unloaded := _read_shares(judge)):
-            for ids in id_batches(Validation.objects.with_keys(unloaded), ["stored_history"]):
-                bulk.update([judge.renew(each) for each in Validation.objects.filter(id__in=ids)], ["share"])
+            for some in batches_of(Validation.objects.with_keys(unloaded), ["stored_history"]):
+                bulk.update([judge.renew(each) for each in some], ["share"])
         return judge.shares
+
+    def release(self) -> None:
+        """Let go of the loaded histories."""
+        vars(self).pop("_loaded", None)
 
 
 class _Judge:
@@ -94,8 +95,8 @@ class _Judge:
         return share is not None
 
     def renew(self, validation: Validation) -> Validation:
-        """Judge the validation's checks, and set its share."""
-        id = validation.asset_id
+        """Judge the validation's checks, and bring its share and its stored history up to date, in memory."""
+        id, validation.stored_history = validation.asset_id, validation.history.to_json()
         checks = judging.judge_validation(validation, self.terms[id], verdict.Policy(), self.now)
         share = self.shares[id][validation.name] = Share.of(
             checks, self._names[id], validation.valid_for, json_size(validation.stored_history)

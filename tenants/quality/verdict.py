@@ -98,7 +98,7 @@ def as_reported(check: Mapping[str, Any], policy: Policy) -> str:
 def _validity(check: Mapping[str, Any], past: Past, terms: Terms) -> Validity | None:
     if valid_for := terms.valid_for or check.get("valid_for") or terms.default_valid_for:
         return Validity(length) if (length := length_of(valid_for)) else None
-    return Validity(*rhythm) if terms.learns and (rhythm := rhythm_of(tuple(past["days"]))) else None
+    return Validity(*rhythm) if terms.learns and (rhythm := rhythm_of(past.days)) else None
 
 
 def worst(statuses: Iterable[str]) -> str:

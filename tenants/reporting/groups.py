@@ -1,8 +1,12 @@
 """Counts assets by their status, for each domain, owner, datasource or tag."""
 
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
 
-from django.db.models import Count, F, Func, Q, QuerySet, TextField, Value
+from django.db.models import Count, F, Func, QuerySet, TextField, Value
 from django.db.models.functions import NullIf
 
 from tenants.assets.models import AssetStatus, DataAsset
@@ -40,26 +44,27 @@ class Group(NamedTuple):
         return 100 * self.checked // self.assets if self.assets else 0
 
 
-_CONDITIONS = {
-    "assets": None,
-    "checked": ~Q(status=AssetStatus.UNKNOWN),
-    **{status: Q(status=status) for status in AssetStatus.values},
-    "overdue": Q(overdue=True),
-    "waived": Q(waived=True),
-}
-# The suffix keeps the counts' names apart from the model's fields.
-_COUNTS = {f"{name}_count": Count("id", filter=_CONDITIONS[name]) for name in Group._fields[1:]}
-
-
 def groups_of(assets: QuerySet[DataAsset], group_by: str) -> list[Group]:
     """Return the groups by name, with the assets that have none last."""
-    rows = assets.annotate(group=GROUPINGS[group_by]).values("group").annotate(**_COUNTS).order_by("group")
-    return [Group(*row) for row in rows.values_list("group", *_COUNTS)]
+    rows = _tally(assets.annotate(group=GROUPINGS[group_by]), "group").order_by("group")
+    return [_group(name, (row[1:] for row in its_rows)) for name, its_rows in groupby(rows, itemgetter(0))]
 
 
 def total_of(assets: QuerySet[DataAsset]) -> Group:
-    counts = assets.aggregate(**_COUNTS)
-    return Group(None, *(counts[name] for name in _COUNTS))
+    return _group(None, _tally(assets))
+
+
+def _tally(assets: QuerySet[Any], *keys: str) -> QuerySet[Any, Any]:
+    """Count the assets of each kind. PostgreSQL does that twice as fast as a filtered count for each figure."""
+    return assets.order_by().values_list(*keys, "status", "overdue", "waived").annotate(count=Count("*"))
+
+
+def _group(name: str | None, tally: Iterable[tuple[str, bool, bool, int]]) -> Group:
+    counts: Counter[str] = Counter()
+    for status, overdue, waived, count in tally:
+        counts.update({status: count, "assets": count, "overdue": overdue * count, "waived": waived * count})
+    counts["checked"] = counts["assets"] - counts[AssetStatus.UNKNOWN]
+    return Group(name, *(counts[figure] for figure in Group._fields[1:]))
 
 
 def group_sheet(groups: list[Group], group_by: str) -> Sheet:

@@ -50,9 +50,9 @@ def test_a_rhythm_takes_five_regular_days_over_a_week(days, expected):
 
 
 def since(runs):
-    past = {"days": [], "runs": []}
+    past = past_runs.Past()
     for at, badness in runs:
-        past_runs.add_run(past, at, badness)
+        past = past_runs.with_run(past, at, badness)
     return past_runs.streak_of(past).since
 
 
