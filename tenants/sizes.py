@@ -13,6 +13,7 @@ from tenants.bulk import to_json
 # This much stored JSON takes some five to ten times as much memory once it is loaded.
 BATCH_BYTES = 8 * 1024 * 1024
 MEASURED_AT_ONCE = 500
+TEXT_COPIES, VALUE_BYTES, COLLECTION_BYTES = 4, 60, 250
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
@@ -29,6 +30,12 @@ class JsonSize(Func):
 def json_size(value: Any) -> int:
     """Return the bytes of a value as JSON."""
     return len(to_json(value))
+
+
+def memory_for(value: Any) -> int:
+    """Estimate the memory that it takes to load a JSON value, change it and store it again."""
+    text = to_json(value)
+    return TEXT_COPIES * len(text) + VALUE_BYTES * text.count(b",") + COLLECTION_BYTES * sum(map(text.count, b"{["))
 
 
 def with_sizes(items: Iterable[T], measure: Callable[[list[T]], Iterable[int]]) -> Iterator[tuple[T, int]]:

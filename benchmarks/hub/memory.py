@@ -18,7 +18,7 @@ from tests.support.result_files import expectation, gx_validation, uploads
 
 TARGET_MB = 200
 TEXT_NEAR_BOTH_LIMITS = 300  # With this much text in each, the most checks almost fill an upload's memory.
-FULL_STANDING = 60_000  # The plainest checks that fit in one asset's standing.
+FULL_STANDING = 46_000  # About so many plain checks fit in one asset's standing.
 TABLE = {"datasource": "postgres", "name": "shop.public.orders"}
 
 
@@ -294,7 +294,7 @@ CASES = [
     ("Publishing a backlog of {:,} such results", 500, backlog),
     ("An asset's page with {:,} validations of 200 checks", 100, asset_page),
     ("A failure on a full standing of {:,} checks", FULL_STANDING, partial(failure_on_a_full_standing, 0)),
-    ("A failure on a full standing of {:,} checks of 3 kB", 7500, partial(failure_on_a_full_standing, 1900)),
+    ("A failure on a full standing of {:,} checks of 3 kB", 9000, partial(failure_on_a_full_standing, 1900)),
     ("The page of a full standing of {:,} checks", FULL_STANDING, page_of_a_full_standing),
     ("Its {:,} checks in the API", FULL_STANDING, standing_in_the_api),
     ("Retiring its {:,} checks", FULL_STANDING, retiring_a_full_standing),

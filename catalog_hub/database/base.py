@@ -53,7 +53,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def server_binding_cursor(self) -> CursorWrapper:
         """Return a cursor that sends parameters apart from the statement. Quoting a large one makes several copies."""
         self.cursor().close()  # This sets the search path.
-        return self._prepare_cursor(ServerBindingCursor(self.connection))
+        return self._prepare_cursor(ServerBindingCursor(self.connection))  # type: ignore[call-arg]
 
     @property
     def _address(self) -> tuple[str, ...]:

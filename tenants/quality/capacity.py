@@ -36,11 +36,11 @@ def stored_sizes(validations: QuerySet[Validation]) -> Counter[UUID]:
 
 
 def require_room(asset: DataAsset, sizes: Mapping[str, int]) -> None:
-    """Raise ValidationError if the asset's validations, whose bytes are given by name, have outgrown the limit."""
-    if sum(sizes.values()) > (limit := settings.CATALOG_HUB_MAX_STANDING_BYTES):
+    """Raise ValidationError if the asset's validations, whose memory is given by name, have outgrown the limit."""
+    if sum(sizes.values()) > (limit := settings.CATALOG_HUB_MAX_STANDING_MEMORY):
         largest = max(sizes, key=sizes.__getitem__)
         raise ValidationError(
-            f"The checks that count on {asset} would take more than the limit of {limit:,} bytes, so nothing was "
+            f"The checks of {asset} would need more than the limit of {limit:,} bytes of memory, so nothing was "
             f"stored. Its largest validation is {largest!r}. Retire the checks that no longer run, and keep each "
-            "check's key the same from run to run, or ask the hub's operator to raise CATALOG_HUB_MAX_STANDING_BYTES."
+            "check's key the same from run to run, or ask the hub's operator to raise CATALOG_HUB_MAX_STANDING_MEMORY."
         )

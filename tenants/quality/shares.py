@@ -25,7 +25,7 @@ class Share(NamedTuple):
     terms: str
     valid_for: str
     holds_until: int | None  # A check expires then.
-    size: int  # The bytes of its validation's history.
+    size: int  # The estimated memory of its validation's history, in bytes.
     sole_run: str  # See `name_of_run`. It is empty if its checks come from several runs.
     status: str
     # The rest is about the checks that have that status.

@@ -16,7 +16,7 @@ from tenants.quality import judging, verdict
 from tenants.quality.check_history import to_micros
 from tenants.quality.models import Validation, ValidationKey
 from tenants.quality.shares import Share, name_of_terms
-from tenants.sizes import batches_of, json_size
+from tenants.sizes import batches_of, memory_for
 
 
 def runs_that_tell_all(asset_ids: Collection[UUID], now: datetime) -> dict[UUID, tuple[str, str]]:
@@ -99,7 +99,7 @@ class _Judge:
         id, validation.stored_history = validation.asset_id, validation.history.to_json()
         checks = judging.judge_validation(validation, self.terms[id], verdict.Policy(), self.now)
         share = self.shares[id][validation.name] = Share.of(
-            checks, self._names[id], validation.valid_for, json_size(validation.stored_history)
+            checks, self._names[id], validation.valid_for, memory_for(validation.stored_history)
         )
         validation.share = share.to_json()
         return validation

@@ -79,7 +79,7 @@ def store_parsed(parsed: ParsedUpload, datasource: Datasource, options: ImportOp
     """Store what the readers made of a tool's output, in one transaction."""
     # 1. Find or create each table's asset, and lock them all.
     matcher = TableMatcher(datasource, options, parsed)
-    if project := parsed.project and ProjectRecord(parsed.project, matcher):
+    if project := ProjectRecord(parsed.project, matcher) if parsed.project else None:
         project.refuse_another_target()
     tables, mentioned = matcher.match()
     asset_ids = {table: match.asset_id for table, match in (mentioned | tables).items()}

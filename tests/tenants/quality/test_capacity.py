@@ -19,7 +19,7 @@ def new_checks(run, status="passed"):
 @pytest.fixture
 def full(api, settings):
     """An asset that has room for no more checks."""
-    settings.CATALOG_HUB_MAX_STANDING_BYTES = 4000
+    settings.CATALOG_HUB_MAX_STANDING_MEMORY = 35_000
     for run in range(2):
         assert api.post("validation-results", new_checks(run)).status_code == 201
     return api.asset()
@@ -29,7 +29,7 @@ def test_ever_new_keys_are_refused_at_the_limit_until_checks_are_retired(api, fu
     reply = api.post("validation-results", new_checks(2))
 
     assert reply.status_code == 400
-    assert all(part in reply.json()["detail"] for part in ("4,000 bytes", "'Nightly'", "MAX_STANDING_BYTES"))
+    assert all(part in reply.json()["detail"] for part in ("35,000 bytes", "'Nightly'", "MAX_STANDING_MEMORY"))
     assert len(api.list("validation-results")) == 2
     assert api.post("validation-results", new_checks(2, "skipped")).status_code == 400
     assert api.delete(f"assets/{full['id']}/validations/Nightly").status_code == 204
@@ -39,7 +39,7 @@ def test_ever_new_keys_are_refused_at_the_limit_until_checks_are_retired(api, fu
 def test_an_upload_meets_the_same_limit(api, full):
     run = gx_validation(*map(expectation, "abcde"), schema="public")
 
-    assert "4,000 bytes" in upload(api, run, database="shop").json()["detail"]
+    assert "35,000 bytes" in upload(api, run, database="shop").json()["detail"]
 
 
 def test_a_full_standing_still_turns_red_and_takes_a_full_run(api, full):
