@@ -22,6 +22,7 @@ from more_itertools import constrained_batches
 from psycopg.types.json import Jsonb
 
 STATEMENT_BYTES = 2 * 1024 * 1024
+MANY_ROWS = 1000
 
 M = TypeVar("M", bound=Model)
 
@@ -85,6 +86,9 @@ def insert(rows: Sequence[M], *, on_conflict: str = "") -> set[Any]:
                 [document],
             )
             inserted |= {key for (key,) in cursor.fetchall()}
+        if len(inserted) >= MANY_ROWS:
+            # A plan from when the table was small would check each foreign key into it by reading all of it.
+            cursor.execute("DISCARD PLANS")
     for row in rows:
         row._state.adding = False
     return inserted
