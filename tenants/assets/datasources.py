@@ -131,7 +131,9 @@ def delete_datasource(datasource: Datasource) -> None:
 
 def refuse_if_in_use(datasource: Datasource) -> None:
     if count := datasource.assets.count():
-        raise Conflict(f"This datasource has {count:,} assets. Delete them, or move them to another, first.")
+        raise Conflict(
+            f"This datasource has {count:,} asset{'s' * (count > 1)}. Delete them, or move them to another, first."
+        )
 
 
 class Datasources:

@@ -3,6 +3,7 @@
 import re
 from contextlib import contextmanager
 from itertools import product
+from unittest.mock import Mock
 
 import pytest
 from django.db import connection
@@ -13,6 +14,7 @@ from catalog_hub.operations.deleting import delete_organization
 from catalog_hub.operations.retention import remove_expired
 from integrations.models import Delivery
 from integrations.sync import outbound
+from integrations.sync.publish.strategies import History
 from tenants import bulk, sizes
 from tenants.quality.models import AssetEvent, ValidationResult
 from tenants.quality.recording import run_of, stored_runs
@@ -93,6 +95,20 @@ def test_a_backlog_is_claimed_by_size(api, datahub_integration, worker, monkeypa
     worker.drain()
 
     assert claimed == expected
+    assert [each["status"] for each in api.deliveries(datahub_integration)] == ["delivered"] * 5
+
+
+def test_a_claim_of_many_assets_is_loaded_in_slices(api, datahub_integration, worker, monkeypatch):
+    sliced, load_runs = [], History.load_runs
+    monkeypatch.setattr(sizes, "BATCH_BYTES", 100_000)
+    monkeypatch.setattr(History, "load_runs", lambda *given: sliced.append(len(runs := load_runs(*given))) or runs)
+    monkeypatch.setattr(outbound, "claim", claim := Mock(wraps=outbound.claim))
+    checks = {f"column_{n}": "passed" for n in range(70)}
+    api.post("validation-results", [report(f"shop.public.t{n}", checks=checks) for n in range(5)])
+
+    worker.drain()
+
+    assert (sliced, claim.call_count) == ([2, 2, 1], 2)  # The second claim finds nothing.
     assert [each["status"] for each in api.deliveries(datahub_integration)] == ["delivered"] * 5
 
 

@@ -1,22 +1,20 @@
 """Writes a page of a catalog's datasets to assets, links and edges, in a fixed number of statements.
 
-Only the rows that changed are written. Each link keeps a fingerprint of its dataset as it was last read.
+Only the rows that changed are written.
 """
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
 import orjson
-from django.db.models import Func, IntegerField
-from django.db.models.fields.json import KeyTransform
 
-from integrations.connectors.base import Capability, Connector, Dataset, Discoverer, Exporter, LazyDataset, Page
+from integrations.connectors.base import Capability, Connector, Dataset, Discoverer, Exporter, Page
 from integrations.models import CatalogIntegration, Purpose
 from integrations.sync.discover import differences, glossary
+from integrations.sync.discover.fingerprints import Fetched, Fingerprints
 from integrations.sync.discover.matching import Matcher, Matches
 from integrations.sync.outbox import enqueue
 from tenants import bulk
@@ -28,9 +26,6 @@ from tenants.assets.signals import assets_changed
 from tenants.lineage.edges import Report, Source, StoredName, forget_catalog, replace_edges, with_edges
 
 LINK_FIELDS = ("external_id", "state", "by_hand", "url", "name", "catalog_metadata", "mentions", "fingerprint")
-COLUMN_COUNT = Func(
-    KeyTransform("columns", "catalog_metadata"), function="jsonb_array_length", output_field=IntegerField()
-)
 
 
 @dataclass
@@ -48,11 +43,6 @@ class PageResult:
     warnings: list[str] = field(default_factory=list)  # One for each dataset that was skipped.
 
 
-class Fetched(NamedTuple):
-    dataset: Dataset
-    fingerprint: str
-
-
 class PageWriter:
     """Writes the pages that one connector reads. Call its methods inside a transaction."""
 
@@ -61,9 +51,7 @@ class PageWriter:
         self.matcher = Matcher(integration)
         self.links = AssetLink.objects.filter(kind=integration.kind)
         self._is_exporter = isinstance(connector, Exporter)
-        # Each fingerprint starts with the datasources, since what lineage calls a dataset's upstreams depends on them.
-        datasources = [(each.id, each.name, each.type, each.config) for each in self.matcher.datasources.all]
-        self._of_datasources = hashlib.sha256(bulk.to_json(datasources))
+        self._fingerprints = Fingerprints(self.matcher)
 
     def write(
         self, page: Page, *, in_a_full_scan: bool = False, meanwhile: Callable[[], None] = lambda: None
@@ -72,19 +60,19 @@ class PageWriter:
 
         `meanwhile` is called just before PostgreSQL gets most of its work, if there is any, to start other work.
         """
-        result = PageResult()
         using_changed_terms = glossary.store_terms(self.integration.kind, page.terms)
-        fetched, linked = self._without_unchanged(page.datasets, result)
+        compared = self._fingerprints.compare(page.datasets)
+        result = PageResult(unchanged=compared.unchanged, columns=compared.columns)
         changed: set[UUID] = set()
-        if fetched:
-            matches = self.matcher.match([each.dataset for each in fetched.values()], linked)
+        if fetched := compared.changed:
+            matches = self.matcher.match([each.dataset for each in fetched.values()], compared.linked)
             result.no_datasource, result.warnings = matches.no_datasource, matches.warnings
             new_links = self._describe_new_assets(matches, fetched)
             meanwhile()
             changed = self._store(matches, new_links, fetched, result)
             self._store_edges([each.dataset for each in fetched.values()])
             if in_a_full_scan and changed:
-                changed -= self._preexisting(changed - set(linked.values()))
+                changed -= self._preexisting(changed - set(compared.linked.values()))
         assets_changed.send(DataAsset, asset_ids=list(changed | using_changed_terms))
         return result
 
@@ -110,33 +98,6 @@ class PageWriter:
         if name := self.matcher.likeliest_name(dataset):
             return StoredName.of(name, dataset.id)
         return StoredName.exactly(None, dataset.env or naming.DEFAULT_ENV, dataset.name, dataset.id)
-
-    def _without_unchanged(
-        self, datasets: Sequence[Dataset | LazyDataset], result: PageResult
-    ) -> tuple[dict[str, Fetched], dict[str, UUID]]:
-        """Return the datasets that are new or changed, and the asset of each of those whose link counts."""
-        listed = {each.id: each for each in datasets}
-        fingerprints = {id: self._fingerprint(each) for id, each in listed.items()}
-        stored = self.links.filter(external_id__in=bulk.among_texts(listed))
-        linked = {}
-        for id, asset_id, state, by_hand, fingerprint, columns in stored.values_list(
-            "external_id", "asset_id", "state", "by_hand", "fingerprint", COLUMN_COUNT
-        ):
-            is_current = state == LinkState.CONFIRMED and fingerprint == fingerprints[id]
-            if is_current and self.matcher.pinned.get(id, asset_id) == asset_id:
-                result.unchanged += 1
-                result.columns += columns
-                del listed[id]
-            elif by_hand or state != LinkState.UNCONFIRMED:
-                linked[id] = asset_id
-        built = [each.build() if isinstance(each, LazyDataset) else each for each in listed.values()]
-        result.columns += sum(len(each.columns) for each in built)
-        return {each.id: Fetched(each, fingerprints[each.id]) for each in built}, linked
-
-    def _fingerprint(self, dataset: Dataset | LazyDataset) -> str:
-        digest = self._of_datasources.copy()
-        digest.update(dataset.version if isinstance(dataset, LazyDataset) else orjson.dumps(dataset, default=list))
-        return digest.hexdigest()[:32]
 
     def _preexisting(self, newly_linked: set[UUID]) -> set[UUID]:
         """Return the assets that their datasource's first full scan found: new to the hub, but no edit there."""

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tenants.quality.check_history import CheckHistory, id_of
 from tenants.quality.merging import Absence, Run, merge
+from tenants.quality.past_runs import streak_of
 from tenants.quality.verdict import TROUBLE, WORST_FIRST
 
 KEYS, CONNECTIONS = "abc", ["", "eu", "us"]
@@ -105,3 +106,14 @@ def test_a_history_does_not_grow_while_its_keys_keep_changing():
         merge(history, [Run("run", number * day, [{"key": str(number), "status": "passed"}], Absence.REMOVES_PASSES)])
         history = CheckHistory(history.to_json())
     assert len(history.to_json()["connections"][""]["entries"]) == 30
+
+
+def test_checks_share_a_stored_past_for_as_long_as_they_fare_alike():
+    history = CheckHistory()
+    for at, last in enumerate(["passed", "passed", "failed"], 1):
+        history.record([{"key": key, "status": last if key == "c" else "passed"} for key in "abc"], at, f"run {at}")
+        stored = json.loads(json.dumps(history.to_json()))
+        assert len(stored["pasts"]) == (1 if last == "passed" else 2)
+        history = CheckHistory(stored)
+
+    assert [streak_of(history.past_of(check)).since for check in history.present()] == [1, 1, 3]

@@ -5,8 +5,8 @@ import math
 import pytest
 from django.db import connection
 
-from integrations.connectors.datahub import discover
-from tenants.assets.models import DataAsset, GlossaryTerm
+from integrations.connectors.datahub import datasets, discover
+from tenants.assets.models import AssetLink, DataAsset, GlossaryTerm
 from tenants.schemas import inside
 from tests.support import datahub_metadata as say
 
@@ -203,6 +203,26 @@ def test_a_second_scan_writes_no_asset_link_or_term(api, datahub, sync):
     assert sync()["counts"]["unchanged"] == 1
     assert len(before) == 3
     assert row_versions() == before
+
+
+def test_a_dataset_is_built_again_only_if_it_or_its_settings_changed(
+    api, datahub, datahub_integration, sync, monkeypatch
+):
+    built, read = [], datasets.DatasetReader.read
+    datahub.add_dataset("a", columns={"id": {}, "email": {}})
+    datahub.add_dataset("b", columns={"id": {}})
+    sync()
+    monkeypatch.setattr(datasets.DatasetReader, "read", lambda *given: built.append(one := read(*given)) or one)
+
+    assert (sync()["fetched"]["Columns in DataHub"], built) == (3, [])
+
+    datahub.add_dataset("b", columns={"id": {}, "sku": {}})
+    assert (sync()["fetched"]["Columns in DataHub"], [each.name for each in built]) == (4, ["b"])
+
+    api.change(f"catalog-integrations/{datahub_integration['id']}", config={"frontend_url": "https://ui.example"})
+    sync()
+    with inside(api.organization):
+        assert AssetLink.objects.filter(url__startswith="https://ui.example/dataset/").count() == 2
 
 
 def test_only_a_look_up_calls_a_dataset_gone(api, datahub, sync):
