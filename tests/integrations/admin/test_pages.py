@@ -187,8 +187,8 @@ def test_an_asset_is_added_linked_by_hand_and_deleted(api, admin, warehouse, dat
     )
 
     asked = admin.client.get(f"{admin.base}assets/datasource/{warehouse['id']}/delete/", follow=True).text
-    assert ("has 1 assets" in asked, "Are you sure" in asked) == (True, False)
-    assert "has 1 assets" in admin.post(f"assets/datasource/{warehouse['id']}/delete/", post="yes")
+    assert ("has 1 asset." in asked, "Are you sure" in asked) == (True, False)
+    assert "has 1 asset." in admin.post(f"assets/datasource/{warehouse['id']}/delete/", post="yes")
     admin.post(f"{ASSETS}{asset['id']}/delete/", post="yes")
     assert api.list("assets") == []
 

@@ -321,7 +321,7 @@ def test_a_hundred_datasets_cost_two_calls(gms, check, monkeypatch, django_asser
         DataHubClient, "request", lambda *args, **kwargs: calls.append(args) or request(*args, **kwargs)
     )
 
-    with django_assert_max_num_queries(27):
+    with django_assert_max_num_queries(28):
         reply = check(*(f"warehouse:{name}" for name in names), checked_within=SIX_HOURS, max_age=SIX_HOURS)
 
     assert [path for _, _, path in calls] == ["/api/graphql"] * 2

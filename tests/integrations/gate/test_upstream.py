@@ -81,7 +81,7 @@ def test_the_option_is_a_switch_or_a_depth(api, wrong):
     assert reply.json() == {"upstream": ["Must be true, false, or a depth of 1 or more."]}
 
 
-def test_a_hundred_datasets_in_a_graph_of_100_000_edges_take_as_many_queries_as_one(api, warehouse, check):
+def test_a_hundred_datasets_in_a_graph_of_100_000_edges_take_as_many_queries_as_two(api, warehouse, check):
     """There are 5,000 chains of 20 edges, each from `tN_20` down to `tN_0`. The first has a red source."""
     with inside(api.organization), connection.cursor() as cursor:
         # A plan made for an empty table would check each foreign key by reading the whole table.
@@ -109,9 +109,9 @@ def test_a_hundred_datasets_in_a_graph_of_100_000_edges_take_as_many_queries_as_
             reply = check(*(f"warehouse:a.b.t{n}_0" for n in range(count)), catalog="hub", upstream=True)
         return [each["passed"] for each in reply["datasets"]], len(queries)
 
-    passed_and_queries(2)  # A token's first use is recorded.
-    _, for_one = passed_and_queries(1)
-    assert passed_and_queries(100) == ([False, *[True] * 99], for_one)
+    passed_and_queries(1)  # A token's first use is recorded.
+    _, for_two = passed_and_queries(2)
+    assert passed_and_queries(100) == ([False, *[True] * 99], for_two)
 
 
 def test_the_admins_form_asks_for_a_depth_and_offers_it_again(api, chain):

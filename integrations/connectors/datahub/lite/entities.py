@@ -42,14 +42,16 @@ class Entities:
             others = {urn for each in stored.values() for urn in inside(each, "siblings", "siblings") or ()}
             stored |= self.session.aspects(list(others - stored.keys()), names)
         entities = {urn: self._dataset(urn, stored.get(urn, {})) for urn in {*wanted, *stored, *others}}
-        for urn, entity in entities.items():
-            listed = inside(stored.get(urn, {}), "siblings", "siblings") or ()
-            theirs = [entities[each] for each in listed if each in entities]
-            entity |= {"exists": urn in stored, "siblings": {"siblings": theirs} if theirs else None}
         for urn, aspects in self.session.aspects(list(self._columns), ["globalTags", "glossaryTerms"]).items():
             self._columns[urn]["schemaFieldEntity"] = self._labels(aspects)
         self._fill_referred()
-        return [entities[urn] for urn in wanted]
+
+        def with_siblings(urn: str, depth: int) -> Json:
+            listed = inside(stored.get(urn, {}), "siblings", "siblings") if depth else ()
+            theirs = [with_siblings(each, depth - 1) for each in listed or ()]
+            return entities[urn] | {"exists": urn in stored, "siblings": {"siblings": theirs} if theirs else None}
+
+        return [with_siblings(urn, SIBLING_DEPTH) for urn in wanted]
 
     def terms(self, wanted: Sequence[str]) -> list[Json]:
         infos = self._infos(wanted, "glossaryTermInfo")

@@ -187,6 +187,17 @@ def test_the_gate_judges_each_assertion_by_its_newest_run_not_its_last_write(api
     assert "retired_rule" not in found["assertion"][1]
 
 
+def test_the_gate_sees_a_siblings_failure(api, integration, file):
+    from datahub.metadata import schema_classes as c
+
+    model = dataset_urn(platform="dbt")
+    family = {ORDERS: [c.SiblingsClass([model], primary=False)], model: [c.SiblingsClass([ORDERS], primary=True)]}
+    ingest(file, family, *metadata.assertion(model, "FAILURE", name="row_count"))
+
+    outcome, reason = findings(api)["assertion"]
+    assert (outcome, "row_count" in reason) == ("failed", True)
+
+
 def test_a_file_that_another_program_holds_only_delays(api, integration, file, worker):
     api.change(f"catalog-integrations/{integration['id']}", config={"lite": {"options": {"busy_timeout": 10}}})
     with closing(sqlite3.connect(file, isolation_level=None)) as other:
