@@ -137,7 +137,9 @@ def _type(schema: Schema) -> SafeString:
     if choices := schema.get("anyOf") or schema.get("oneOf"):
         return _joined(" or ", map(_type, choices))
     if "allOf" in schema:
-        return _joined(" and ", map(_type, schema["allOf"]))
+        return _joined(" with ", map(_type, schema["allOf"]))
+    if "properties" in schema and "type" not in schema:  # It adds fields to a named schema.
+        return _joined(" and ", (format_html("<code>{}</code>", field) for field in schema["properties"]))
     types = schema.get("type", "any value")
     return _joined(" or ", (_plain_type(each, schema) for each in (types if isinstance(types, list) else [types])))
 

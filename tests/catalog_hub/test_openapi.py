@@ -102,6 +102,7 @@ def test_the_reference_describes_every_route_filter_and_field(client):
     assert "integer <em>required</em>" in described["Age"]
     assert "<code>&quot;minutes&quot;</code> or <code>&quot;hours&quot;</code>" in described["Age"]
     assert "Default: <code>&quot;hours&quot;</code>." in described["Age"]
+    assert "Result</a> with <code>warnings</code>" in client.get("/api/v1/docs?route=validation_results_create").text
 
 
 def test_no_request_gets_a_500_and_each_reply_is_as_described(furnished, application):
