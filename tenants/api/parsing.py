@@ -15,8 +15,8 @@ from rest_framework.request import Request
 from tenants.body_limits import exceeds, too_large
 from tenants.inputs import check_storable
 
-# This matches a whole string, or else captures the sign of an object, a list or a key.
-STRING_OR_NODE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([{\[:])')
+# This matches a whole string or a key's colon, or else captures the start of an object or a list.
+TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|:|([{\[])')
 
 
 class TooLarge(APIException):
@@ -58,11 +58,17 @@ class JsonParser(BaseParser):
 
 
 def _limit_nodes(text: str) -> None:
-    """Refuse JSON with too many objects, lists and keys. Once parsed, each takes up to 25 times its bytes."""
+    """Refuse JSON with too many objects, lists, keys and texts. Once parsed, each takes up to 25 times its bytes.
+
+    A string counts half, and the colon after a key the other half.
+    """
     limit = settings.CATALOG_HUB_MAX_JSON_NODES
-    may_exceed = sum(map(text.count, "{[:")) > limit  # This quick count includes the signs inside strings.
-    if may_exceed and sum(bool(found[1]) for found in STRING_OR_NODE.finditer(text)) > limit:
-        raise ParseError(f"The body has more than the limit of {limit:,} objects, lists and keys. Send it in parts.")
+    at_most = sum(map(text.count, "{[")) + text.count(":") / 2 + text.count('"') / 4  # It counts inside strings too.
+    if at_most > limit and sum(1 if found[1] else 0.5 for found in TOKEN.finditer(text)) > limit:
+        raise ParseError(
+            f"The body has more than the limit of {limit:,} objects, lists and keys, with two texts counted as one. "
+            "Send it in parts."
+        )
 
 
 class LenientNegotiation(DefaultContentNegotiation):

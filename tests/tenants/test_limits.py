@@ -63,11 +63,13 @@ def test_each_list_and_text_has_a_limit(api):
 
 
 @pytest.mark.usefixtures("warehouse")
-def test_a_body_has_a_limit_on_its_nodes_that_text_does_not_count_towards(api, settings):
+def test_a_body_has_a_limit_on_its_nodes_that_the_length_of_a_text_does_not_count_towards(api, settings):
     settings.CATALOG_HUB_MAX_JSON_NODES = 10
 
     assert api.post("assets", ORDERS | {"description": '\\"{[:' * 20}).status_code == 201
     assert "limit of 10 objects" in api.post("assets", ORDERS | {"tags": [[]] * 7}).json()["detail"]
+    assert api.post("assets", ORDERS | {"name": "a.b.c", "tags": [*"abcdefgh"]}).status_code == 201
+    assert "two texts counted as one" in api.post("assets", ORDERS | {"tags": [*"abcdefghi"]}).json()["detail"]
 
 
 @pytest.mark.usefixtures("warehouse")
