@@ -2,13 +2,11 @@
 
     python -m benchmarks.import_files [--tests 5000 10000 20000]
 
-Each size has about 10 KB of manifest for each test, and goes to a hub of its own. Memory and CPU time are read from
-/proc; the CPU time of `push` is that of the client, the web processes and PostgreSQL together.
+The manifest has about 10 kB for each test. Memory is read from /proc.
 """
 
 import argparse
 import json
-import os
 import re
 import subprocess
 import sys
@@ -17,6 +15,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.pairs import PAIRS, middle_of
 from tests.support.processes import RunningHub
 from tests.support.result_files import Dbt
 
@@ -27,9 +26,9 @@ SQL = 'select "id", coalesce(amount, 0) as amount\nfrom "shop"."raw"."orders"\nw
 SETTINGS = {f"setting_{number}": (None, [], {}, True, "ignore")[number % 5] for number in range(40)}
 JSON_LOAD = r"""
 import json, re, sys, time
-started, cpu = time.perf_counter(), time.process_time()
+started = time.perf_counter()
 documents = [json.load(open(name, "rb")) for name in sys.argv[1:]]
-print(time.perf_counter() - started, time.process_time() - cpu)
+print(time.perf_counter() - started)
 print(int(re.search(r"VmHWM:\s+(\d+)", open("/proc/self/status").read())[1]) / 1024)
 """
 
@@ -61,51 +60,49 @@ def descendants(pid: int) -> Iterator[int]:
             yield from descendants(child)
 
 
-def processes(hub: RunningHub, *programs: bytes) -> list[Path]:
-    everything = [Path(f"/proc/{pid}") for pid in descendants(hub.process.pid)]
-    return [each for each in everything if any(name in (each / "cmdline").read_bytes() for name in programs)]
-
-
 def peak_web_megabytes(hub: RunningHub) -> float:
-    statuses = "".join((each / "status").read_text() for each in processes(hub, b"gunicorn"))
+    everything = [Path(f"/proc/{pid}") for pid in descendants(hub.process.pid)]
+    web = [each for each in everything if b"gunicorn" in (each / "cmdline").read_bytes()]
+    statuses = "".join((each / "status").read_text() for each in web)
     return max(map(int, re.findall(r"VmHWM:\s+(\d+)", statuses))) / 1024
 
 
-def cpu_seconds(hub: RunningHub) -> float:
-    """Return the processor time of the web processes, PostgreSQL, and the commands that have ended."""
-    stats = [(each / "stat").read_text() for each in processes(hub, b"gunicorn", b"postgres")]
-    ticks = sum(int(field) for stat in stats for field in stat.rpartition(")")[2].split()[11:15])
-    return ticks / os.sysconf("SC_CLK_TCK") + os.times().children_user + os.times().children_system
-
-
-def measure(tests: int, folder: Path) -> str:
-    files = write_target(folder, tests)
+def load_json(files: list[Path]) -> tuple[float, float]:
+    """Return the seconds and megabytes that `json.load` takes."""
     loaded = subprocess.run([sys.executable, "-c", JSON_LOAD, *files], capture_output=True, text=True, check=True)
-    load_seconds, load_cpu, load_megabytes = map(float, loaded.stdout.split())
+    seconds, megabytes = map(float, loaded.stdout.split())
+    return seconds, megabytes
+
+
+def push(tests: int, folder: Path) -> tuple[float, float]:
+    """Push the folder to a new hub. Return the seconds that took, and the peak megabytes of a web process."""
     with RunningHub() as hub:
         api = hub.new_organization("bench")
         api.create("datasources", name="warehouse", type="postgres")
         signed_in = {"CATALOG_HUB_URL": hub.url, "CATALOG_HUB_TOKEN": api.token}
-        idle, cpu_before, started = peak_web_megabytes(hub), cpu_seconds(hub), time.perf_counter()
+        started = time.perf_counter()
         pushed = hub.command("push", str(folder), "--datasource=warehouse", **signed_in)
-        seconds, cpu, peak = time.perf_counter() - started, cpu_seconds(hub) - cpu_before, peak_web_megabytes(hub)
+        seconds, megabytes = time.perf_counter() - started, peak_web_megabytes(hub)
     assert pushed.returncode == 0, pushed.stderr
     assert sum(map(int, re.findall(r"  (\d+)\b", pushed.stdout))) == tests, "The table's counts do not add up."
+    return seconds, megabytes
+
+
+def measure(tests: int, folder: Path) -> str:
+    files = write_target(folder, tests)
+    runs = [(push(tests, folder), load_json(files)) for _ in range(PAIRS)]
+    seconds, load_seconds, ratio = middle_of((ours[0], theirs[0]) for ours, theirs in runs)
+    megabytes, load_megabytes = (max(peak for _, peak in side) for side in zip(*runs, strict=True))
     return (
-        f"| {tests:,} | {files[0].stat().st_size / 1e6:.0f} MB "
-        f"| {seconds:.1f} s ({cpu:.1f} s) | {peak:.0f} MB ({idle:.0f} MB) "
-        f"| {load_seconds:.1f} s ({load_cpu:.1f} s) | {load_megabytes:.0f} MB "
-        f"| {seconds / load_seconds:.1f} ({cpu / load_cpu:.1f}) |"
+        f"{tests:,} tests in {files[0].stat().st_size / 1e6:.0f} MB: {seconds:.1f} s, {megabytes:.0f} MB; "
+        f"json.load: {load_seconds:.1f} s, {load_megabytes:.0f} MB; {ratio}"
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--tests", type=int, nargs="+", default=[5000, 10_000, 20_000])
-    sizes = parser.parse_args().tests
-    print("| Tests | Manifest | `push` (CPU) | Web's peak (idle) | `json.load` (CPU) | Its peak | Ratio (CPU) |")
-    print("|---|---|---|---|---|---|---|")
-    for tests in sizes:
+    parser.add_argument("--tests", type=int, nargs="+", default=[20_000])
+    for tests in parser.parse_args().tests:
         with tempfile.TemporaryDirectory() as folder:
             print(measure(tests, Path(folder)), flush=True)
 

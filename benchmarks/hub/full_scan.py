@@ -1,5 +1,6 @@
 """A full scan of the GMS, against only fetching and parsing the same pages."""
 
+import statistics
 import time
 from datetime import UTC, datetime
 from unittest import mock
@@ -8,35 +9,43 @@ import requests
 from django.db import connection
 
 from benchmarks.hub.bench import show, timed
+from benchmarks.pairs import PAIRS, middle_of
 
 FIRST_DATASETS = 10_000
 
 
 def measure(bench):
-    api = bench.organization()
-    pages = recorded_requests(api)  # This also warms the GMS.
-    with requests.Session() as session:
-        session.trust_env = False
-        baseline = min(timed(lambda: [len(session.post(url, **rest).json()) for url, rest in pages]) for _ in range(2))
-    alone = f"fetch and parse: {baseline:.1f} s"
+    pages = recorded_requests(bench.organization())  # This also warms the GMS.
+    first, unchanged, memories = [], [], []
+    for _ in range(bench.scaled(PAIRS)):
+        api = bench.organization()
+        seconds, run, memory = watched_scan(bench, api)
+        baseline, before = fetch_and_parse(pages), newest_write(api)
+        first.append((seconds, baseline))
+        memories.append(memory)
+        unchanged.append((watched_scan(bench, api)[0], baseline))
+        assert newest_write(api) == before, "A scan wrote asset rows although nothing had changed."
 
-    seconds, run, memory = watched_scan(bench, api)
+    datasets = run["counts"]["created"]
+    for what, pairs in ((f"First scan of {datasets:,} datasets", first), ("The same with nothing changed", unchanged)):
+        seconds, baseline, ratio = middle_of(pairs)
+        show(what, f"{seconds:.1f} s", f"fetch and parse: {baseline:.1f} s", ratio)
+    few, memory = bench.scaled(FIRST_DATASETS), memories[0]
+    small, whole = max(size for seen, size in memory if seen <= few), max(size for _, size in memory)
     show(
-        f"First scan of {run['counts']['created']:,} datasets", f"{seconds:.1f} s", alone, f"{seconds / baseline:.1f}x"
-    )
-    first = bench.scaled(FIRST_DATASETS)
-    small, whole = max(size for seen, size in memory if seen <= first), max(size for _, size in memory)
-    show(
-        "Worker memory in that scan",
+        "Worker memory in a first scan",
         f"{whole:.0f} MB",
-        f"its first {first:,}: {small:.0f} MB",
+        f"its first {few:,}: {small:.0f} MB",
         f"{whole / small:.2f}x",
     )
 
-    before = newest_write(api)
-    seconds, run, _ = watched_scan(bench, api)
-    written = "no asset row written" if newest_write(api) == before else "ASSET ROWS WERE WRITTEN"
-    show("The same scan with nothing changed", f"{seconds:.1f} s", alone, f"{seconds / baseline:.1f}x, {written}")
+
+def fetch_and_parse(pages):
+    with requests.Session() as session:
+        session.trust_env = False
+        return statistics.mean(
+            timed(lambda: [len(session.post(url, **rest).json()) for url, rest in pages]) for _ in range(2)
+        )
 
 
 def recorded_requests(api):

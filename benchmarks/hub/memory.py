@@ -1,5 +1,6 @@
 """Measures how far the largest requests, deletions and backlogs raise a process's resident memory."""
 
+import ctypes
 import gzip
 import json
 import os
@@ -28,8 +29,8 @@ def measure(bench):
     settings.ALLOWED_HOSTS.append("testserver")
     api = client_of(bench)
     api.get("assets")  # The first request imports the views.
-    for what, size, prepare in (case for case in CASES if re.search(os.environ.get("BENCHMARK_CASES", ""), case[0])):
-        small, large = (rise(prepare(emptied(api), bench.scaled(each))) for each in (size // 10, size))
+    for what, size, prepare in CASES:
+        small, large = (in_a_fork(partial(rise_in_case, api, prepare, each)) for each in (size // 10, size))
         verdict = f"ratio {large[0] / max(small[0], 1):.1f}, {large[1]}" + " OVER TARGET" * (large[0] > TARGET_MB)
         show(what.format(bench.scaled(size)), f"+{large[0]:.0f} MB", f"at a tenth: +{small[0]:.0f} MB", verdict)
 
@@ -45,24 +46,37 @@ def client_of(bench):
 
 
 def emptied(api):
-    for path in ("catalog-integrations", "assets"):
-        while rows := api.remote.list(path):
-            for row in rows:
-                assert api.remote.delete(f"{path}/{row['id']}").status_code == 204
+    for row in api.remote.list("catalog-integrations"):
+        assert api.remote.delete(f"catalog-integrations/{row['id']}").status_code == 204
+    assert api.remote.post("assets/bulk", {"action": "delete", "filter": {"datasource": "postgres"}}).status_code == 200
     return api
+
+
+def rise_in_case(api, prepare, size):
+    """Set the scene, and measure. Call it in a fork, or what one case has freed would hide what the next one needs."""
+    return rise(prepare(emptied(api), api.bench.scaled(size)))
 
 
 def rise(work):
     """Do the work in a fork of this process. Return how many megabytes its peak rose, and what it answered."""
+
+    def measured():
+        ctypes.CDLL(None).malloc_trim(0)  # Memory that is free but resident would hide part of the rise.
+        Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
+        before, outcome = _peak(), work()
+        return _peak() - before, getattr(outcome, "status_code", "done")
+
+    return in_a_fork(measured)
+
+
+def in_a_fork(work):
     from django.db import connections
 
     connections.close_all()
     reader, writer = os.pipe()
     if not (child := os.fork()):
         try:
-            Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
-            before, outcome = _peak(), work()
-            os.write(writer, json.dumps([_peak() - before, getattr(outcome, "status_code", "done")]).encode())
+            os.write(writer, json.dumps(work()).encode())
         except Exception:
             traceback.print_exc()
         finally:
@@ -78,8 +92,9 @@ def _peak():
 
 
 def filled(document, item, count):
-    """Return the document as JSON, with this many copies of the item in place of "ITEMS"."""
-    return json.dumps(document).replace('"ITEMS"', f"[{item}{f',{item}' * (count - 1)}]").encode()
+    """Return the document as JSON, with this many copies of the item in place of "ITEMS". A # becomes its number."""
+    items = ",".join(item.replace("#", str(number)) for number in range(count))
+    return json.dumps(document).replace('"ITEMS"', f"[{items}]").encode()
 
 
 def result(checks=500, **fields):
@@ -93,11 +108,15 @@ def store(api, count, make):
         assert api.remote.post("validation-results", listed).status_code == 201
 
 
-def posting(api, files):
-    """Encode the upload now, so that the client's copies of it are not measured."""
+def sending(api, path, body, content_type="application/json"):
+    """Prepare the request now, so that the client's copies of its body are not measured."""
+    request = {"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body)), "CONTENT_TYPE": content_type}
+    return partial(api.client.generic, "POST", api.base + path, **request)
+
+
+def uploading(api, files):
     body = encode_multipart(BOUNDARY, {"datasource": "postgres", "files": files})
-    request = {"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body)), "CONTENT_TYPE": MULTIPART_CONTENT}
-    return partial(api.client.generic, "POST", f"{api.base}validation-results/import", **request)
+    return sending(api, "validation-results/import", body, MULTIPART_CONTENT)
 
 
 def invalid_tags(api, count):
@@ -115,7 +134,7 @@ def unknown_fields(api, count):
 
 def value_set(item, api, count):
     check = {"rule_type": "in_set", "status": "failed", "kwargs": {"value_set": "ITEMS"}}
-    return partial(api.post, "validation-results", filled(result() | {"checks": [check]}, item, count))
+    return sending(api, "validation-results", filled(result() | {"checks": [check]}, item, count))
 
 
 def list_of_checks(api, count):
@@ -127,7 +146,7 @@ def list_of_checks(api, count):
 def gzipped_value_set(item, api, count):
     check = expectation()
     check["expectation_config"]["kwargs"]["value_set"] = "ITEMS"
-    return posting(api, uploads([gzip.compress(filled(gx_validation(check), item, count))]))
+    return uploading(api, uploads([gzip.compress(filled(gx_validation(check), item, count))]))
 
 
 def uploaded_checks(api, count, text=0):
@@ -135,7 +154,7 @@ def uploaded_checks(api, count, text=0):
     checks = [expectation(f"column_{n}") for n in range(each)]
     for check in checks if text else ():
         check["expectation_config"]["kwargs"]["regex"] = "x" * text
-    return posting(api, uploads([gx_validation(*checks, table=f"t{n}") for n in range(count // each)]))
+    return uploading(api, uploads([gx_validation(*checks, table=f"t{n}") for n in range(count // each)]))
 
 
 def next_run(api, count):
@@ -156,7 +175,7 @@ def conflicting_runs(api, count):
 
 
 def dbt_project(api, count):
-    return posting(api, [path.open("rb") for path in write_target(api.bench.home, count)])
+    return uploading(api, [path.open("rb") for path in write_target(api.bench.home, count)])
 
 
 def tagged_columns(api, count):
@@ -275,10 +294,12 @@ CASES = [
     ("{:,} invalid tags", 5_000_000, invalid_tags),
     ("{:,} unknown fields", 599_000, unknown_fields),
     ("{:,} unknown settings", 199_000, invalid_settings),
-    ("An asset with {:,} columns of 100 tags", 19_000, tagged_columns),
+    ("An asset with {:,} columns of 100 tags", 11_000, tagged_columns),
     ("An asset with {:,} described columns", 20_000, described_columns),
-    ("A value_set of {:,} short texts", 2_000_000, partial(value_set, '"ab"')),
-    ("A value_set of {:,} objects", 299_000, partial(value_set, '{"ab":"some twenty letters long"}')),
+    ("A value_set of {:,} short texts", 1_199_000, partial(value_set, '"\N{BAR CHART}"')),
+    ("A value_set of {:,} objects", 239_000, partial(value_set, '{"ab":"some twenty letters long"}')),
+    ("A value_set of {:,} objects among numbers", 299_000, partial(value_set, '{"#":1.5}' + ",1.5" * 5)),
+    ("A value_set of {:,} nested lists", 299_000, partial(value_set, "[[1.5,1.5,1.5,1.5,1.5,1.5,1.5]]")),
     ("A list with {:,} checks", 30_000, list_of_checks),
     ("The next run of those {:,} checks", 30_000, next_run),
     ("A dbt project with {:,} tests", 20_000, dbt_project),

@@ -1,22 +1,15 @@
 """Draining waiting results, against DataHub's own sink sending the same aspects from memory."""
 
 from benchmarks.hub.bench import linked_assets, post_in_lists, queue_held, result_for, show, timed, wait_until_drained
+from benchmarks.pairs import PAIRS, middle_of
 
-RESULTS, PAIRS = 10_000, 3
+RESULTS = 10_000
 
 
 def measure(bench):
-    """Show the middle one of several pairs of runs, and their range, since one pair is too noisy."""
-    results, count = bench.scaled(RESULTS), bench.scaled(PAIRS)
-    pairs = sorted((measure_pair(bench, results) for _ in range(count)), key=lambda pair: pair[0] / pair[1])
-    ours, theirs = pairs[count // 2]
-    low, *_, high = (hub / sdk for hub, sdk in pairs)
-    show(
-        f"Publish {results:,} waiting results",
-        f"{ours:,.0f}/s",
-        f"the SDK's sink: {theirs:,.0f}/s",
-        f"{ours / theirs:.1f}x ({low:.1f} to {high:.1f})",
-    )
+    results = bench.scaled(RESULTS)
+    ours, theirs, ratio = middle_of(measure_pair(bench, results) for _ in range(bench.scaled(PAIRS)))
+    show(f"Publish {results:,} waiting results", f"{ours:,.0f}/s", f"the SDK's sink: {theirs:,.0f}/s", ratio)
 
 
 def measure_pair(bench, results):
