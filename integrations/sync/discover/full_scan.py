@@ -236,6 +236,6 @@ def _analyze() -> None:
     """Update the planner's statistics. Until autovacuum did, each page's look-ups would read all the new rows."""
     with connection.cursor() as cursor:
         cursor.execute(
-            f"ANALYZE (SKIP_LOCKED) {AssetLink._meta.db_table} (asset_id, kind, external_id), "
-            f"{DataAsset._meta.db_table} (datasource_id, folded_name, folded_table)"
+            f"ANALYZE (SKIP_LOCKED) {AssetLink._meta.db_table} (asset_id, kind, external_id, state, by_hand), "
+            f"{DataAsset._meta.db_table} (id, datasource_id, env, folded_name, folded_table)"
         )
