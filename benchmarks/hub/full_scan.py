@@ -1,7 +1,9 @@
 """A full scan of the GMS, against only fetching and parsing the same pages."""
 
+import gc
 import statistics
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from unittest import mock
 
@@ -12,24 +14,29 @@ from benchmarks.hub.bench import show, timed
 from benchmarks.pairs import PAIRS, middle_of
 
 FIRST_DATASETS = 10_000
+PYTHONS_GC_THRESHOLDS = (700, 10, 10)
 
 
 def measure(bench):
     pages = recorded_requests(bench.organization())  # This also warms the GMS.
-    first, unchanged, memories = [], [], []
+    first, unchanged, plain, tuned, memories = [], [], [], [], []
     for _ in range(bench.scaled(PAIRS)):
         api = bench.organization()
         seconds, run, memory = watched_scan(bench, api)
-        baseline, before = fetch_and_parse(pages), newest_write(api)
-        first.append((seconds, baseline))
+        first.append(seconds)
         memories.append(memory)
-        unchanged.append((watched_scan(bench, api)[0], baseline))
+        tuned.append(fetch_and_parse(pages))
+        with pythons_garbage_collection():
+            plain.append(fetch_and_parse(pages))
+        before = newest_write(api)
+        unchanged.append(watched_scan(bench, api)[0])
         assert newest_write(api) == before, "A scan wrote asset rows although nothing had changed."
 
     datasets = run["counts"]["created"]
-    for what, pairs in ((f"First scan of {datasets:,} datasets", first), ("The same with nothing changed", unchanged)):
-        seconds, baseline, ratio = middle_of(pairs)
-        show(what, f"{seconds:.1f} s", f"fetch and parse: {baseline:.1f} s", ratio)
+    for what, scans in ((f"First scan of {datasets:,} datasets", first), ("The same with nothing changed", unchanged)):
+        for how, baselines in (("fetch and parse", plain), ("the same, tuned", tuned)):
+            seconds, baseline, ratio = middle_of(zip(scans, baselines, strict=True))
+            show(what, f"{seconds:.1f} s", f"{how}: {baseline:.1f} s", ratio)
     few, memory = bench.scaled(FIRST_DATASETS), memories[0]
     small, whole = max(size for seen, size in memory if seen <= few), max(size for _, size in memory)
     show(
@@ -46,6 +53,17 @@ def fetch_and_parse(pages):
         return statistics.mean(
             timed(lambda: [len(session.post(url, **rest).json()) for url, rest in pages]) for _ in range(2)
         )
+
+
+@contextmanager
+def pythons_garbage_collection():
+    """Undo the hub's tuning, as in any other script. Collecting garbage is then most of what parsing costs."""
+    tuned = gc.get_threshold()
+    gc.set_threshold(*PYTHONS_GC_THRESHOLDS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*tuned)
 
 
 def recorded_requests(api):
