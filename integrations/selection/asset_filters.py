@@ -40,9 +40,10 @@ class AssetFilter(filters.FilterSet):
     def by_name(self, assets: QuerySet[DataAsset], _: str, name: str) -> QuerySet[DataAsset]:
         """Match the exact name, or else a former one, so that a script still finds an asset that was renamed."""
         exactly = {"folded_name": naming.fold(name), "name__in": {name, name.translate(naming.PERCENT_ESCAPES)}}
-        if DataAsset.objects.filter(**exactly).exists():
-            return assets.filter(**exactly)
-        return assets.filter(id__in=FormerName.objects.filter(**exactly).values("asset_id"))
+        named = DataAsset.objects.filter(**exactly)
+        successor = named.filter(datasource=OuterRef("asset__datasource"), env=OuterRef("asset__env"))
+        renamed = FormerName.objects.filter(~Exists(successor), **exactly)
+        return assets.filter(id__in=named.values("id").union(renamed.values("asset_id")))
 
     def by_search(self, assets: AssetQuerySet, _: str, text: str) -> QuerySet[DataAsset]:
         return asset_search.search(assets, text)

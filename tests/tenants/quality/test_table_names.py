@@ -41,6 +41,22 @@ def test_a_completed_asset_keeps_its_id_and_its_former_name(api):
     assert statuses(api) == {"shop.raw.fees": "passed"}
 
 
+def test_a_former_name_finds_its_asset_until_one_beside_it_has_that_name(api):
+    def found(**filters):
+        return [asset["name"] for asset in api.list("assets", name="fees", **filters)]
+
+    source(api, "postgres")
+    api.record("fees")
+    api.record("shop.raw.fees")
+    api.create("datasources", name="lake", type="postgres")
+    api.create("assets", datasource="lake", name="fees")
+    api.create("assets", datasource="warehouse", name="fees", env="DEV")
+    assert found(datasource="warehouse", env="PROD") == ["shop.raw.fees"]
+
+    api.create("assets", datasource="warehouse", name="fees", env="PROD")
+    assert found(datasource="warehouse", env="PROD") == ["fees"]
+
+
 def test_a_posted_name_never_matches_by_its_end_and_the_twin_is_said(api):
     source(api, "postgres")
     api.record("shop.raw.fees")
