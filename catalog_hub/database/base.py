@@ -13,6 +13,12 @@ from catalog_hub.database.pooling import claim_session, current_session, require
 from catalog_hub.database.times import UtcLoader
 from catalog_hub.database.trigrams import trigram_schema
 
+# Compiling one of the hub's queries takes longer than running it, and the default compression is slow.
+TUNING = """
+    SET jit = off;
+    SELECT set_config(name, 'lz4', false) FROM pg_settings
+    WHERE name = 'default_toast_compression' AND source = 'default' AND 'lz4' = ANY(enumvals)
+"""
 # The check takes a second connection, so a process's threads share its outcome.
 _checked_addresses: set[tuple[str, ...]] = set()
 _checking = threading.Lock()
@@ -30,7 +36,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                     _checked_addresses.add(self._address)
             self._session = claim_session(connection)
             self._trigram_schema = trigram_schema(connection)
-            connection.execute("SET jit = off")  # Compiling one of the hub's queries takes longer than running it.
+            connection.execute(TUNING)
             connection.adapters.register_loader("timestamptz", UtcLoader)
         except BaseException:
             connection.close()
