@@ -20,7 +20,7 @@ def source(api, platform, **config):
     api.create("datasources", name="warehouse", type=platform, config=config)
 
 
-@pytest.mark.parametrize("order", permutations(["fees", "raw.fees", "shop.raw.fees"]))
+@pytest.mark.parametrize("order", list(permutations(["fees", "raw.fees", "shop.raw.fees"])))
 def test_short_and_full_names_make_one_asset_in_any_order(api, order):
     source(api, "postgres")
     for name in order:
