@@ -18,7 +18,6 @@ from django.db import connection
 from django.db.models import Model
 from django.db.models.base import ModelState
 from django.db.models.expressions import RawSQL
-from more_itertools import constrained_batches
 from psycopg.types.json import Jsonb
 
 STATEMENT_BYTES = 2 * 1024 * 1024
@@ -139,10 +138,16 @@ def to_json(value: Any) -> bytes:
 
 
 def _documents(rows: Sequence[Model], names: Sequence[str]) -> Iterator[Jsonb]:
-    values_of = attrgetter(*names)
-    records = (to_json(dict(zip(names, values_of(row), strict=True))) for row in rows)
-    for batch in constrained_batches(records, STATEMENT_BYTES, strict=False):
-        yield Jsonb(batch, dumps=lambda records: b"[%b]" % b",".join(records))
+    """Yield the rows as JSON lists. No other copy of one is kept meanwhile, since a single row can be vast."""
+    values_of, document = attrgetter(*names), bytearray(b"[")
+    for number, row in enumerate(rows, 1):
+        document += to_json(dict(zip(names, values_of(row), strict=True)))
+        if len(document) < STATEMENT_BYTES and number < len(rows):
+            document += b","
+        else:
+            document += b"]"
+            yield Jsonb(document, dumps=lambda encoded: encoded)
+            document = bytearray(b"[")
 
 
 class _PreciseEncoder(DjangoJSONEncoder):

@@ -3,17 +3,16 @@
 from typing import Any
 
 from django.db import models
-from pydantic_core import from_json
 
 
 class LargeJSONField(models.JSONField):
-    """Parses with pydantic-core, which is twice as fast as `json` and keeps one copy of each repeated key.
+    """Is selected as `json`, which the driver parses straight from its bytes.
 
-    orjson is not used, since it would round wide integers.
+    Django reads `jsonb` into one string first, and a single emoji would make that four times as large.
     """
 
+    def select_format(self, compiler: Any, sql: str, params: Any) -> tuple[str, Any]:
+        return f"({sql})::json", params
+
     def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
-        try:
-            return from_json(value)
-        except (TypeError, ValueError):  # The value is NULL, or is nested past the parser's limit.
-            return super().from_db_value(value, expression, connection)
+        return value

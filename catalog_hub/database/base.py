@@ -9,8 +9,8 @@ from django.db.backends.postgresql.base import ServerBindingCursor
 from django.db.backends.utils import CursorWrapper
 from django_tenants.postgresql_backend import base
 
+from catalog_hub.database.loaders import JsonLoader, UtcLoader
 from catalog_hub.database.pooling import claim_session, current_session, require_own_sessions
-from catalog_hub.database.times import UtcLoader
 from catalog_hub.database.trigrams import trigram_schema
 
 # Compiling one of the hub's queries takes longer than running it, and the default compression is slow.
@@ -38,6 +38,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._trigram_schema = trigram_schema(connection)
             connection.execute(TUNING)
             connection.adapters.register_loader("timestamptz", UtcLoader)
+            connection.adapters.register_loader("json", JsonLoader)
         except BaseException:
             connection.close()
             raise

@@ -93,10 +93,11 @@ class AssetViewSet(CsvListMixin, ServiceViewSet):
     is_about_tables = True
     queryset = (
         DataAsset.objects.select_related("datasource")
+        .defer("hub_metadata")
         .prefetch_related(Prefetch("links", AssetLink.objects.defer("catalog_metadata", "mentions")))
         .order_by("id")
     )
-    large_fields = ("columns", "hub_metadata", "properties", "config")
+    large_fields = ("columns", "properties", "config")
     serializer_class = AssetSerializer
     filterset_class = AssetFilter
     sheet = asset_sheet

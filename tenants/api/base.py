@@ -77,12 +77,13 @@ class ServiceViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.De
 
     def update(self, request: Request, **_: Any) -> Response:
         instance = self.get_object()
-        changes = request.data
-        if isinstance(changes, dict):
-            shown = self.get_serializer(instance).data
-            replaced = self.input_model.model_fields.keys() - self.write_only
-            changes = patch_between({name: shown[name] for name in replaced}, changes)
-        return self._write(instance, changes, status.HTTP_200_OK)
+        return self._write(instance, self._as_patch(instance, request.data), status.HTTP_200_OK)
+
+    def _as_patch(self, instance: Any, replacement: object) -> object:
+        if not isinstance(replacement, dict):
+            return replacement
+        shown, replaced = self.get_serializer(instance).data, self.input_model.model_fields.keys() - self.write_only
+        return patch_between({name: shown[name] for name in replaced}, replacement)
 
     def _write(self, instance: Any, changes: object, code: int) -> Response:
         if isinstance(changes, dict):  # Read-only fields are dropped, so that a GET's reply can be sent back.

@@ -140,20 +140,21 @@ def save_asset(asset: DataAsset, changes: object) -> None:
     asset.hub_metadata = _hub_metadata(asset, given, changes, links)
     # A link that was matched in another datasource or env, or by an earlier `catalog_obj_id`, names another table.
     relocated, unpinned = old_key[:2] != asset.key[:2], old_pin != _pin(asset) and old_pin
-    given.external_urn = {
+    urns = {
         kind: id
         for kind, id in given.external_urn.items()
         if _set_by_hand(links.get(kind), id) or not (relocated or id == unpinned)
     }
+    del given  # Its columns can take tens of megabytes, which saving needs.
     by_hand = [
         AssetLink(asset=asset, kind=kind, external_id=id, state=LinkState.UNCONFIRMED, by_hand=True)
-        for kind, id in given.external_urn.items()
+        for kind, id in urns.items()
         if kind not in links or links[kind].external_id != id
     ]
     if current_limits() and (by_hand or _pointers(asset) != old_pointers):
         raise OutsideLimits("say where an asset is in a catalog, which could put its badge on any table")
     assets_proposed.send(DataAsset, assets=[asset] if old_key != asset.key else [], links=by_hand)
-    kept = [link for kind, link in links.items() if given.external_urn.get(kind) == link.external_id]
+    kept = [link for kind, link in links.items() if urns.get(kind) == link.external_id]
 
     moved = not is_new and old_address != _address(asset, {link.kind: link for link in kept + by_hand})
     asset.moves += moved
@@ -171,8 +172,8 @@ def save_asset(asset: DataAsset, changes: object) -> None:
     elif naming.ends_with(asset.name, old_name.name):  # Any other new name may leave the old one to another table.
         old_name.save()
     before = {kind: link.external_id for kind, link in links.items()}
-    if before != given.external_urn:
-        asset_relinked.send(DataAsset, asset=asset, before=before, after=given.external_urn)
+    if before != urns:
+        asset_relinked.send(DataAsset, asset=asset, before=before, after=urns)
     assets_changed.send(DataAsset, asset_ids=[asset.id])
     if moved:
         assets_moved.send(DataAsset, asset_ids=[asset.id])

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from tenants import bulk
 from tenants.assets import catalog_settings, facts, naming
+from tenants.fields import LargeJSONField
 from tenants.ids import new_id
 from tenants.models import Organization
 from tenants.token_limits import current_limits
@@ -120,7 +121,7 @@ class DataAsset(models.Model):
     legacy_suite_id = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
-    hub_metadata = models.JSONField(default=dict, editable=False, help_text="What users and uploads said.")
+    hub_metadata = LargeJSONField(default=dict, editable=False, help_text="What users and uploads said.")
     # What is shown: derived from `hub_metadata` and the links by `show`, and stored so that it can be searched.
     description = models.TextField(blank=True)
     owner_email = models.TextField("owner", blank=True)
@@ -130,7 +131,7 @@ class DataAsset(models.Model):
     tags = ArrayField(models.TextField(), default=list, blank=True)
     terms = ArrayField(models.TextField(), default=list, blank=True)
     properties = models.JSONField(default=dict, blank=True)
-    columns = models.JSONField(default=list, blank=True)
+    columns = LargeJSONField(default=list, blank=True)
 
     # The summary of its standing, kept by tenants.quality.
     status = models.CharField(max_length=10, choices=AssetStatus, default=AssetStatus.UNKNOWN, editable=False)
@@ -262,7 +263,7 @@ class AssetLink(models.Model):
     by_hand = models.BooleanField(default=False)
     url = models.TextField(blank=True)
     name = models.TextField(blank=True, help_text="The table's full name there.")
-    catalog_metadata = models.JSONField(default=dict)
+    catalog_metadata = LargeJSONField(default=dict)
     mentions = ArrayField(models.TextField(), default=list, help_text="Other objects that its metadata rests on.")
     fingerprint = models.CharField(max_length=32, blank=True, help_text="Of the last reading; blank forces a new one.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Prefetch, Q, QuerySet
 from django.shortcuts import get_object_or_404
@@ -232,7 +233,9 @@ class ValidationViewSet(OrganizationViewSet):
         """Retire it: it no longer counts in the standing, until it runs again."""
         query = request.query_params
         keys, reason = query.getlist("check") or None, query.get("reason", "")
-        by_hand.retire_validation(self.get_object(), keys, query.get("connection"), reason)
+        by_hand.retire_validation(
+            UUID(self.kwargs["asset_id"]), self.get_object().name, keys, query.get("connection"), reason
+        )
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

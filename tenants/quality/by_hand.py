@@ -29,12 +29,12 @@ class RetirementInput(Input):
 
 @transaction.atomic
 def retire_validation(
-    validation: Validation, keys: Collection[str] | None = None, connection: str | None = None, reason: str = ""
+    asset_id: UUID, name: str, keys: Collection[str] | None = None, connection: str | None = None, reason: str = ""
 ) -> None:
     """Take a validation, or some of its checks, out of the standing at a person's request, until it runs again."""
     reason = parse(RetirementInput, {"reason": reason.strip() or None}).reason or ""
-    standings = Standings(lock_for_standing([validation.asset_id]), only=[(validation.asset_id, validation.name)])
-    if retirement := _retire(standings, validation.asset_id, validation.name, keys, connection, reason):
+    standings = Standings(lock_for_standing([asset_id]), only=[(asset_id, name)])
+    if retirement := _retire(standings, asset_id, name, keys, connection, reason):
         bulk.insert([retirement])
     standings.save()
 

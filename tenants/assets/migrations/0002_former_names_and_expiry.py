@@ -2,6 +2,7 @@ import django.contrib.postgres.fields
 import django.db.models.deletion
 from django.db import migrations, models
 
+import tenants.fields
 import tenants.ids
 
 
@@ -20,6 +21,21 @@ class Migration(migrations.Migration):
             model_name="assetlink",
             old_name="said",
             new_name="catalog_metadata",
+        ),
+        migrations.AlterField(
+            model_name="dataasset",
+            name="hub_metadata",
+            field=tenants.fields.LargeJSONField(default=dict, editable=False, help_text="What users and uploads said."),
+        ),
+        migrations.AlterField(
+            model_name="dataasset",
+            name="columns",
+            field=tenants.fields.LargeJSONField(blank=True, default=list),
+        ),
+        migrations.AlterField(
+            model_name="assetlink",
+            name="catalog_metadata",
+            field=tenants.fields.LargeJSONField(default=dict),
         ),
         migrations.AlterField(
             model_name="assetlink",
