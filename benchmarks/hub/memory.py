@@ -19,7 +19,10 @@ from tests.support.result_files import expectation, gx_validation, uploads
 
 TARGET_MB = 200
 TEXT_NEAR_BOTH_LIMITS = 300  # With this much text in each, the most checks almost fill an upload's memory.
+TEXT_THAT_FILLS_A_REQUEST = 900  # With this much in each, one result's most checks are almost 10 MB.
 FULL_STANDING = 46_000  # About so many plain checks fit in one asset's standing.
+# With one emoji, Python takes four bytes for each character of a text.
+LARGE_CHECK = {"message": "m" * 999 + "\N{BAR CHART}", "observed": "o" * 1900}
 TABLE = {"datasource": "postgres", "name": "shop.public.orders"}
 
 
@@ -108,10 +111,10 @@ def store(api, count, make):
         assert api.remote.post("validation-results", listed).status_code == 201
 
 
-def sending(api, path, body, content_type="application/json"):
+def sending(api, path, body, content_type="application/json", method="POST"):
     """Prepare the request now, so that the client's copies of its body are not measured."""
     request = {"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body)), "CONTENT_TYPE": content_type}
-    return partial(api.client.generic, "POST", api.base + path, **request)
+    return partial(api.client.generic, method, api.base + path, **request)
 
 
 def uploading(api, files):
@@ -184,9 +187,20 @@ def tagged_columns(api, count):
     return partial(api.post, "assets", json.dumps(TABLE | {"columns": columns}, separators=(",", ":")))
 
 
+def described(count, letter):
+    columns = [
+        {"name": f"c{n}", "description": letter * 400 + "\N{BAR CHART}", "tags": ["ab", "cd"]} for n in range(count)
+    ]
+    return json.dumps(TABLE | {"columns": columns}, ensure_ascii=False).encode()
+
+
 def described_columns(api, count):
-    columns = [{"name": f"c{n}", "description": "x" * 400, "tags": ["ab", "cd"]} for n in range(count)]
-    return partial(api.post, "assets", json.dumps(TABLE | {"columns": columns}))
+    return sending(api, "assets", described(count, "x"))
+
+
+def replaced_columns(api, count):
+    assert rise(described_columns(api, count))[1] == 201
+    return sending(api, f"assets/{api.remote.asset()['id']}", described(count, "y"), method="PUT")
 
 
 def history(api, count):
@@ -234,23 +248,22 @@ def asset_page(api, count):
     return partial(api.signed_in().get, path)
 
 
-def fill(api, count, name=TABLE["name"], text=0):
-    """Give one validation of a table this many checks, through partial results."""
+def fill(api, count, **fields):
+    """Give one validation of a table this many checks with these fields, through partial results."""
     for start in range(0, count, 2000):
-        sent = result(1, name=name, partial=True)
-        check = sent["checks"][0] | {"message": "m" * min(text, 1000), "observed": "o" * text}
+        sent = result(1, partial=True)
+        check = sent["checks"][0] | fields
         sent["checks"] = [check | {"key": f"check_{n}"} for n in range(start, min(start + 2000, count))]
         assert (reply := api.remote.post("validation-results", sent)).status_code == 201, reply.text
 
 
-def failure_on_a_full_standing(text, api, count):
-    """Turn the table red with the largest result, while a channel listens."""
+def failure(api, count, stored, failing=10_000):
+    """Turn a table that has so many checks red, while a channel listens. By default the result is the largest."""
     api.remote.create("notification-rules", name="All", webhook_url=f"{api.bench.gms_url}/hook")
-    fill(api, count, text=text)
-    checks = {f"new_{n}": "failed" for n in range(api.bench.scaled(10_000))}
-    return partial(
-        api.post, "validation-results", json.dumps(report(datasource="postgres", checks=checks, partial=True))
-    )
+    fill(api, count, **stored)
+    sent = report(datasource="postgres", checks={f"new_{n}": "failed" for n in range(api.bench.scaled(failing))})
+    sent["checks"] = [check | {"message": "m" * TEXT_THAT_FILLS_A_REQUEST} for check in sent["checks"]]
+    return sending(api, "validation-results", json.dumps(sent | {"partial": True}).encode())
 
 
 def page_of_a_full_standing(api, count):
@@ -264,7 +277,7 @@ def standing_in_the_api(api, count):
 
 
 def retiring_a_full_standing(api, count):
-    fill(api, count)
+    fill(api, count, status="failed")
     return partial(api.delete, f"assets/{api.remote.asset()['id']}/validations/Nightly")
 
 
@@ -296,6 +309,7 @@ CASES = [
     ("{:,} unknown settings", 199_000, invalid_settings),
     ("An asset with {:,} columns of 100 tags", 11_000, tagged_columns),
     ("An asset with {:,} described columns", 20_000, described_columns),
+    ("Replacing those {:,} columns", 20_000, replaced_columns),
     ("A value_set of {:,} short texts", 1_199_000, partial(value_set, '"\N{BAR CHART}"')),
     ("A value_set of {:,} objects", 239_000, partial(value_set, '{"ab":"some twenty letters long"}')),
     ("A value_set of {:,} objects among numbers", 299_000, partial(value_set, '{"#":1.5}' + ",1.5" * 5)),
@@ -314,11 +328,13 @@ CASES = [
     ("Deleting an asset with {:,} such results", 500, deleting),
     ("Publishing a backlog of {:,} such results", 500, backlog),
     ("An asset's page with {:,} validations of 200 checks", 100, asset_page),
-    ("A failure on a full standing of {:,} checks", FULL_STANDING, partial(failure_on_a_full_standing, 0)),
-    ("A failure on a full standing of {:,} checks of 3 kB", 9000, partial(failure_on_a_full_standing, 1900)),
+    ("A failure on a full standing of {:,} checks of 3 kB", 9000, partial(failure, stored=LARGE_CHECK, failing=2)),
+    ("A 10 MB failure that fills one of {:,} such checks", 4500, partial(failure, stored=LARGE_CHECK)),
+    ("Past the limit: the same on a full one of {:,}", 9000, partial(failure, stored=LARGE_CHECK)),
+    ("Past the limit: the same on {:,} plain checks", FULL_STANDING, partial(failure, stored={})),
     ("The page of a full standing of {:,} checks", FULL_STANDING, page_of_a_full_standing),
     ("Its {:,} checks in the API", FULL_STANDING, standing_in_the_api),
-    ("Retiring its {:,} checks", FULL_STANDING, retiring_a_full_standing),
+    ("Retiring its {:,} checks, which all fail", FULL_STANDING, retiring_a_full_standing),
     ("A dbt project on {:,} tables of 500 other checks", 400, dbt_beside_other_checks),
     ("A gate check of {:,} such tables", 400, gate_check),
     ("Retiring the checks of {:,} such tables", 400, bulk_retirement),
