@@ -20,7 +20,7 @@ from tests.support.result_files import expectation, gx_validation, uploads
 TARGET_MB = 200
 TEXT_NEAR_BOTH_LIMITS = 300  # With this much text in each, the most checks almost fill an upload's memory.
 TEXT_THAT_FILLS_A_REQUEST = 900  # With this much in each, one result's most checks are almost 10 MB.
-FULL_STANDING = 46_000  # About so many plain checks fit in one asset's standing.
+FULL_STANDING, FULL_OF_LARGE_CHECKS = 43_000, 8500  # About so many checks fit in one asset's standing.
 # With one emoji, Python takes four bytes for each character of a text.
 LARGE_CHECK = {"message": "m" * 999 + "\N{BAR CHART}", "observed": "o" * 1900}
 TABLE = {"datasource": "postgres", "name": "shop.public.orders"}
@@ -187,11 +187,11 @@ def tagged_columns(api, count):
     return partial(api.post, "assets", json.dumps(TABLE | {"columns": columns}, separators=(",", ":")))
 
 
-def described(count, letter):
+def described(count, letter, **fields):
     columns = [
         {"name": f"c{n}", "description": letter * 400 + "\N{BAR CHART}", "tags": ["ab", "cd"]} for n in range(count)
     ]
-    return json.dumps(TABLE | {"columns": columns}, ensure_ascii=False).encode()
+    return json.dumps(TABLE | {"columns": columns} | fields, ensure_ascii=False).encode()
 
 
 def described_columns(api, count):
@@ -201,6 +201,12 @@ def described_columns(api, count):
 def replaced_columns(api, count):
     assert rise(described_columns(api, count))[1] == 201
     return sending(api, f"assets/{api.remote.asset()['id']}", described(count, "y"), method="PUT")
+
+
+def merged_columns(api, count):
+    for name, letter in (("orders", "x"), (TABLE["name"], "y")):
+        assert rise(sending(api, "assets", described(count, letter, name=name)))[1] == 201
+    return partial(api.post, f"assets/{api.remote.asset('orders')['id']}/merge", {"into": api.remote.asset()["id"]})
 
 
 def history(api, count):
@@ -276,8 +282,8 @@ def standing_in_the_api(api, count):
     return partial(api.get, f"assets/{api.remote.asset()['id']}/validations")
 
 
-def retiring_a_full_standing(api, count):
-    fill(api, count, status="failed")
+def retiring_a_full_standing(api, count, **fields):
+    fill(api, count, status="failed", **fields)
     return partial(api.delete, f"assets/{api.remote.asset()['id']}/validations/Nightly")
 
 
@@ -310,6 +316,7 @@ CASES = [
     ("An asset with {:,} columns of 100 tags", 11_000, tagged_columns),
     ("An asset with {:,} described columns", 20_000, described_columns),
     ("Replacing those {:,} columns", 20_000, replaced_columns),
+    ("Merging two assets with {:,} such columns", 20_000, merged_columns),
     ("A value_set of {:,} short texts", 1_199_000, partial(value_set, '"\N{BAR CHART}"')),
     ("A value_set of {:,} objects", 239_000, partial(value_set, '{"ab":"some twenty letters long"}')),
     ("A value_set of {:,} objects among numbers", 299_000, partial(value_set, '{"#":1.5}' + ",1.5" * 5)),
@@ -328,13 +335,18 @@ CASES = [
     ("Deleting an asset with {:,} such results", 500, deleting),
     ("Publishing a backlog of {:,} such results", 500, backlog),
     ("An asset's page with {:,} validations of 200 checks", 100, asset_page),
-    ("A failure on a full standing of {:,} checks of 3 kB", 9000, partial(failure, stored=LARGE_CHECK, failing=2)),
-    ("A 10 MB failure that fills one of {:,} such checks", 4500, partial(failure, stored=LARGE_CHECK)),
-    ("Past the limit: the same on a full one of {:,}", 9000, partial(failure, stored=LARGE_CHECK)),
+    (
+        "A failure on a full standing of {:,} checks of 3 kB",
+        FULL_OF_LARGE_CHECKS,
+        partial(failure, stored=LARGE_CHECK, failing=2),
+    ),
+    ("A 10 MB failure that fills one of {:,} such checks", 4000, partial(failure, stored=LARGE_CHECK)),
+    ("Past the limit: the same on a full one of {:,}", FULL_OF_LARGE_CHECKS, partial(failure, stored=LARGE_CHECK)),
     ("Past the limit: the same on {:,} plain checks", FULL_STANDING, partial(failure, stored={})),
     ("The page of a full standing of {:,} checks", FULL_STANDING, page_of_a_full_standing),
     ("Its {:,} checks in the API", FULL_STANDING, standing_in_the_api),
     ("Retiring its {:,} checks, which all fail", FULL_STANDING, retiring_a_full_standing),
+    ("The same for {:,} checks of 3 kB", FULL_OF_LARGE_CHECKS, partial(retiring_a_full_standing, **LARGE_CHECK)),
     ("A dbt project on {:,} tables of 500 other checks", 400, dbt_beside_other_checks),
     ("A gate check of {:,} such tables", 400, gate_check),
     ("Retiring the checks of {:,} such tables", 400, bulk_retirement),

@@ -25,7 +25,7 @@ def merge_page(request: HttpRequest, object_id: UUID) -> HttpResponse:
     source = get_object_or_404(assets, id=object_id)
     if request.method == "POST":
         try:
-            target = merge.merge_asset(source, {"into": request.POST.get("into")})
+            target = merge.merge_asset(source.id, {"into": request.POST.get("into")})
         except ValidationError as error:
             messages.error(request, " ".join(error.messages))
         else:

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Prefetch
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -149,5 +150,6 @@ class AssetViewSet(CsvListMixin, ServiceViewSet):
     @action(detail=True, methods=["post"])
     def merge(self, request: Request, **_: Any) -> Response:
         """Move this asset's results, standing, links and events to another, and delete it. The reply is the other."""
-        remaining = merge.merge_asset(self.get_object(), request.data)
-        return Response(self.get_serializer(self.get_queryset().get(id=remaining.id)).data)
+        source = get_object_or_404(DataAsset.objects.only("id"), id=self.kwargs["pk"])
+        remaining_id = merge.merge_asset(source.id, request.data).id
+        return Response(self.get_serializer(self.get_queryset().get(id=remaining_id)).data)

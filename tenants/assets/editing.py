@@ -128,7 +128,8 @@ def save_asset(asset: DataAsset, changes: object) -> None:
     links: dict[str, AssetLink] = {}
     if not is_new:
         DataAsset.objects.lock_ids([asset.id])
-        asset.refresh_from_db()
+        asset.columns = []  # They are derived again, so the old ones need not be kept or loaded.
+        asset.refresh_from_db(from_queryset=DataAsset.objects.defer("columns"))
         links = {link.kind: link for link in AssetLink.objects.filter(asset=asset)}
     given = patched(asset_input(), {} if is_new else _as_input(asset, links), changes)
     assert isinstance(changes, Mapping)

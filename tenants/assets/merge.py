@@ -28,15 +28,17 @@ class Merge(NamedTuple):
 
 
 @transaction.atomic
-def merge_asset(source: DataAsset, options: object) -> DataAsset:
+def merge_asset(source_id: UUID, options: object) -> DataAsset:
     """Merge an asset into another at a person's request, and return the one that remains."""
     into = parse(MergeInput, options).into
-    if into == source.id:
+    if into == source_id:
         raise ValidationError({"into": "An asset cannot be merged into itself."})
-    locked = DataAsset.objects.lock([source.id, into])
+    locked = DataAsset.objects.defer("columns").lock([source_id, into])
     if len(locked) < 2:
-        raise ValidationError({"into": "No asset has this id." if source.id in locked else f"{source} is gone."})
-    merge = Merge(locked[source.id], locked[into])
+        raise ValidationError(
+            {"into": "No asset has this id." if source_id in locked else "The asset to merge is gone."}
+        )
+    merge = Merge(locked[source_id], locked[into])
     if merge.source.env != merge.target.env:
         raise ValidationError(
             {
@@ -44,12 +46,13 @@ def merge_asset(source: DataAsset, options: object) -> DataAsset:
                 "one env must not end a failure in another. If its env is wrong, change that first."
             }
         )
+    merge.target.columns = []  # They are derived again, so the old ones need not be loaded.
     merge_locked([merge], f"{current_actor().name} merged them.")
     return merge.target
 
 
 def merge_locked(merges: Sequence[Merge], cause: str) -> None:
-    """Merge locked and fully loaded assets, in a fixed number of statements. No asset may be in two of the merges.
+    """Merge locked and loaded assets, in a fixed number of statements. No asset may be in two of the merges.
 
     Where both have a value or a link, the target's stays. `cause` is a sentence that says who or what did it.
     """

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Prefetch, Q, QuerySet
 from django.shortcuts import get_object_or_404
@@ -178,6 +177,9 @@ class ValidationSerializer(serializers.ModelSerializer[Validation]):
         return self.context["judged"][validation.id]
 
 
+NO_SUCH_VALIDATION = "The asset's standing has no such validation."
+
+
 class ValidationViewSet(OrganizationViewSet):
     """An asset's standing, check by check. A validation is given by its id or its name."""
 
@@ -192,11 +194,13 @@ class ValidationViewSet(OrganizationViewSet):
         return get_object_or_404(DataAsset.objects.only("id"), id=self.kwargs["asset_id"]).validations.order_by("id")
 
     def get_object(self) -> Validation:
-        name = self.kwargs["pk"]
-        for validation in self.get_queryset().filter(Q(name=name) | Q(id=as_id(name))):
+        for validation in self._named():
             if validation.checks:
                 return validation
-        raise NotFound("The asset's standing has no such validation.")
+        raise NotFound(NO_SUCH_VALIDATION)
+
+    def _named(self) -> QuerySet[Validation]:
+        return self.get_queryset().filter(Q(name=self.kwargs["pk"]) | Q(id=as_id(self.kwargs["pk"])))
 
     @extend_schema(responses=ValidationSerializer(many=True))
     def list(self, request: Request, **_: Any) -> Response:
@@ -233,10 +237,10 @@ class ValidationViewSet(OrganizationViewSet):
         """Retire it: it no longer counts in the standing, until it runs again."""
         query = request.query_params
         keys, reason = query.getlist("check") or None, query.get("reason", "")
-        by_hand.retire_validation(
-            UUID(self.kwargs["asset_id"]), self.get_object().name, keys, query.get("connection"), reason
-        )
-        return Response(status=status.HTTP_204_NO_CONTENT)
+        for asset_id, name in self._named().values_list("asset_id", "name"):
+            if by_hand.retire_validation(asset_id, name, keys, query.get("connection"), reason):
+                return Response(status=status.HTTP_204_NO_CONTENT)
+        raise NotFound(NO_SUCH_VALIDATION)
 
 
 class RetirementSerializer(serializers.ModelSerializer[Retirement]):

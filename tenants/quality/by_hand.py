@@ -30,13 +30,19 @@ class RetirementInput(Input):
 @transaction.atomic
 def retire_validation(
     asset_id: UUID, name: str, keys: Collection[str] | None = None, connection: str | None = None, reason: str = ""
-) -> None:
-    """Take a validation, or some of its checks, out of the standing at a person's request, until it runs again."""
+) -> bool:
+    """Take a validation, or some of its checks, out of the standing at a person's request, until it runs again.
+
+    Return whether the standing had the validation.
+    """
     reason = parse(RetirementInput, {"reason": reason.strip() or None}).reason or ""
     standings = Standings(lock_for_standing([asset_id]), only=[(asset_id, name)])
+    if not standings.checks(asset_id, name):
+        return False
     if retirement := _retire(standings, asset_id, name, keys, connection, reason):
         bulk.insert([retirement])
     standings.save()
+    return True
 
 
 @transaction.atomic
