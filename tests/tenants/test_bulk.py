@@ -41,13 +41,16 @@ def test_keys_into_a_table_that_has_just_grown_are_checked_by_its_index(api, war
         bulk.insert(assets)
         bulk.insert([bulk.new(AssetLink, asset=each, external_id=each.name) for each in assets])
 
+    def whole_reads():
+        """This includes those of earlier transactions that the session has yet to report."""
+        cursor.execute("SELECT pg_stat_get_xact_numscans('assets_dataasset'::regclass)")
+        return cursor.fetchone()[0]
+
     with inside(api.organization), connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE assets_dataasset")
         add_linked_assets(range(10))  # PostgreSQL keeps the plan of a check that it has made a few times.
         with transaction.atomic():
+            before = whole_reads()
             add_linked_assets(range(10, 10 + bulk.MANY_ROWS))
             connection.check_constraints()
-            cursor.execute("SELECT pg_stat_get_xact_numscans('assets_dataasset'::regclass)")
-            [whole_reads] = cursor.fetchone()
-
-    assert whole_reads < 100
+            assert whole_reads() - before < 100
